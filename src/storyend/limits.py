@@ -1,0 +1,6 @@
+"""The sizes past which input is refused."""
+
+STORY_CHARACTERS = 50_000
+SENTENCE_TOKENS = 400
+ENDINGS = 64
+UNPACKED_BYTES = 200_000_000

@@ -1,0 +1,242 @@
+"""The plain data that passes between the layers, and out to callers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+NLI_LABELS = ("entailment", "neutral", "contradiction")
+
+# A row as its file had it, so that an output table can keep the input's columns.
+Cells = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    """`ending` is the reference, which no model sees when it writes.
+
+    `candidates` are endings to choose between, and `label` is the right one's number, from 1.
+    """
+
+    sentences: tuple[str, ...]
+    id: str = "1"
+    ending: str | None = None
+    candidates: tuple[str, ...] = ()
+    label: int | None = None
+    cells: Cells = field(default_factory=dict, compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return " ".join(self.sentences)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """An item of natural language inference; `label` is one of `NLI_LABELS`."""
+
+    premise: str
+    hypothesis: str
+    label: str
+    id: str = "1"
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """A parsed sentence. Heads count from 0, and the root is its own head."""
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    heads: tuple[int, ...]
+    relations: tuple[str, ...]
+    text: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class BadRow:
+    """Keeps the place of a row that `skip_bad` passed over."""
+
+    id: str
+    error: str
+    cells: Cells = field(default_factory=dict, compare=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"id": self.id, "error": self.error}
+
+
+Record = Story | Pair | Tree
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """`probability` is relative to the other endings of a choice, and is no grade."""
+
+    text: str
+    score: float
+    probability: float | None = None
+    warnings: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """A story's endings, best first."""
+
+    id: str
+    story: Story
+    endings: tuple[Ending, ...]
+    model: str
+    judge: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "story": list(self.story.sentences),
+            "endings": [{"text": ending.text, "score": ending.score} for ending in self.endings],
+            "model": self.model,
+            "judge": self.judge,
+            "warnings": list(self.warnings),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A judge's scores for a story's endings, in the order given."""
+
+    id: str
+    story: Story
+    endings: tuple[Ending, ...]
+    model: str
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        """Each ending's place, from 1. Endings with one score share a place."""
+        scores = [ending.score for ending in self.endings]
+        return tuple(1 + sum(other > score for other in scores) for score in scores)
+
+    @property
+    def choice(self) -> int:
+        """The best ending's number, from 1; of tied endings, the first."""
+        return self.ranks.index(1) + 1
+
+    @property
+    def tie(self) -> bool:
+        return self.ranks.count(1) > 1
+
+    @property
+    def best(self) -> Ending:
+        return self.endings[self.choice - 1]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "story": list(self.story.sentences),
+            "endings": [
+                {"text": ending.text, "score": ending.score, "probability": ending.probability}
+                for ending in self.endings
+            ],
+            "choice": self.choice,
+            "tie": self.tie,
+            "model": self.model,
+            "warnings": list(self.warnings),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A figure, its 95% interval, and its paired test against the first system."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+    def to_dict(self) -> dict[str, float]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class System:
+    name: str
+    metrics: Mapping[str, Score]
+    outputs: tuple[str, ...] = field(default=(), repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        metrics = {name: score.to_dict() for name, score in self.metrics.items()}
+        return {"name": self.name, "metrics": metrics}
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Systems scored alike on one set. `floors` are the rows that need no model."""
+
+    count: int
+    signature: str
+    systems: tuple[System, ...]
+    floors: tuple[System, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "count": self.count,
+            "signature": self.signature,
+            "systems": [system.to_dict() for system in self.systems],
+            "floors": [floor.to_dict() for floor in self.floors],
+            "warnings": list(self.warnings),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What `check` read from one file, and what is odd about it."""
+
+    file: str
+    layout: str
+    count: int
+    facts: tuple[str, ...] = ()
+    oddities: tuple[str, ...] = ()
+    bad_rows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Overlap:
+    """The stories of `second` that also stand in `first`."""
+
+    first: str
+    second: str
+    count: int
+    ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    files: tuple[Inspection, ...]
+    overlaps: tuple[Overlap, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """A bundled model (which has a size), or an architecture that can be trained."""
+
+    name: str
+    kind: str
+    summary: str
+    megabytes: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    """Where a training run left its checkpoint, and how that did on validation."""
+
+    folder: str
+    steps: int
+    validation: Mapping[str, float]
+
+    def __fspath__(self) -> str:
+        return self.folder
