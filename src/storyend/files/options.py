@@ -1,0 +1,31 @@
+"""The flags that settle how a file is read, where its content does not."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from storyend.errors import StoryEndError
+from storyend.settings import Settings
+
+TEXT_LAYOUTS = ("lines", "paragraphs", "single")
+
+
+class ReadOptions(Settings):
+    layout: (
+        Literal["rocstories", "sentences", "cloze", "table", "guan", "lines", "paragraphs", "single", "nli", "conllu"]
+        | None
+    ) = None
+    story_column: str | None = None
+    ending_column: str | None = None
+    id_column: str | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+    last_sentence: Literal["context", "ending"] | None = None
+    skip_bad: bool = False
+
+
+def skip_or_stop(place: str, error: StoryEndError, options: ReadOptions) -> str:
+    """What to report of a bad row that is skipped. Without `skip_bad`, the run stops here."""
+    if not options.skip_bad:
+        raise StoryEndError(f"{place}: {str(error)[:-1]}, or pass --skip-bad to leave such rows out.") from error
+    return f"{place}: {error}"

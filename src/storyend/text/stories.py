@@ -1,0 +1,85 @@
+"""Makes a checked `Story` of whatever a caller or a file gives."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from storyend import limits
+from storyend.errors import StoryEndError
+from storyend.records import Pair, Record, Story
+from storyend.text.cleaning import TOKEN, clean, letters_and_digits
+from storyend.text.sentences import split_sentences
+
+StoryLike = str | Sequence[str] | Story
+KEY_BYTES = 6
+
+
+def as_story(story: StoryLike, id: str = "1") -> Story:
+    """A string is split into sentences; sentences that are given are kept as given."""
+    if isinstance(story, Story):
+        return replace(story, sentences=as_story(story.sentences).sentences)
+    if isinstance(story, str):
+        check_length(len(story))
+        sentences: Sequence[str] = split_sentences(story)
+    elif isinstance(story, Sequence) and all(isinstance(sentence, str) for sentence in story):
+        check_length(sum(map(len, story)))
+        sentences = story
+    else:
+        raise StoryEndError(f"a story cannot be {type(story).__name__}. Give a string, a list of sentences or a Story.")
+    checked = tuple(checked_text(text, f"sentence {k}") for k, text in enumerate(sentences, start=1))
+    if not any(character.isalnum() for sentence in checked for character in sentence):
+        raise StoryEndError("the story is empty: it has no words. Give at least one sentence.")
+    return Story(checked, id)
+
+
+def check_length(characters: int, what: str = "the story") -> None:
+    if characters > limits.STORY_CHARACTERS:
+        raise StoryEndError(
+            f"{what} has {characters:,} characters, and the limit is {limits.STORY_CHARACTERS:,}. Shorten it."
+        )
+
+
+def checked_text(text: str, what: str) -> str:
+    """A clean sentence or ending that is neither empty nor too long."""
+    if not isinstance(text, str):
+        raise StoryEndError(f"{what} cannot be {type(text).__name__}. Give it as text.")
+    check_length(len(text), what)
+    cleaned = clean(text)
+    if not cleaned:
+        raise StoryEndError(f"{what} is empty. Fill it in.")
+    most = limits.SENTENCE_TOKENS
+    if len(cleaned) > most and any(islice(TOKEN.finditer(cleaned), most, None)):
+        raise StoryEndError(f"{what} is past the limit of {most} tokens. Shorten it, or break it up.")
+    return cleaned
+
+
+def checked_endings(endings: Iterable[str]) -> tuple[str, ...]:
+    given = list(collection(endings, "endings"))
+    if not 1 <= len(given) <= limits.ENDINGS:
+        raise StoryEndError(f"there are {len(given)} endings to choose between. Give from 1 to {limits.ENDINGS}.")
+    return tuple(checked_text(text, f"ending {k}") for k, text in enumerate(given, start=1))
+
+
+def collection(values: Iterable[Any], what: str) -> Iterable[Any]:
+    """Refuses a bare string, which would otherwise be taken letter by letter."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise StoryEndError(f"{what} must be a list, not one {type(values).__name__}. Put it in a list.")
+    return values
+
+
+def text_key(text: str) -> bytes:
+    """A short hash by which a text is known again in another file."""
+    return hashlib.sha256(letters_and_digits(text).encode()).digest()[:KEY_BYTES]
+
+
+def record_key(record: Record) -> bytes:
+    """A story is known by its plot alone, so that it is found with any ending or none."""
+    if isinstance(record, Story):
+        return text_key(str(record))
+    if isinstance(record, Pair):
+        return text_key(record.premise + record.hypothesis)
+    return text_key("".join(record.words))
