@@ -1,0 +1,27 @@
+"""How endings are searched for."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from storyend import limits
+from storyend.settings import Settings
+
+
+class Decoding(Settings):
+    n: int = Field(1, ge=1, le=limits.ENDINGS)
+    decode: Literal["beam", "greedy", "sample"] = "beam"
+    beam: int = Field(5, ge=1, le=256)
+    top_k: int = Field(40, ge=0)
+    top_p: float = Field(0.9, gt=0, le=1)
+    temperature: float = Field(0.7, gt=0)
+    seed: int | None = None
+    length_penalty: float = Field(1.0, ge=0, le=4)
+
+    @model_validator(mode="after")
+    def _greedy_gives_one(self) -> Self:
+        if self.decode == "greedy" and self.n > 1:
+            raise ValueError("greedy decoding gives one ending. For more, pass --decode beam or sample.")
+        return self

@@ -1,0 +1,59 @@
+"""What a search needs to know of a model: a step function, and the rules that tokens obey."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
+
+import torch
+from torch import Tensor
+
+Tokens = tuple[int, ...]
+
+
+class State(Protocol):
+    """A decoder's state, with the same number of rows for each story; at first, one."""
+
+    def select(self, rows: Tensor) -> Self:
+        """rows: (story, row), indices into the flattened rows. A line's rows are all one story's."""
+
+
+class Hypothesis(NamedTuple):
+    tokens: Tokens
+    score: float
+
+
+@dataclass(frozen=True)
+class Space:
+    """A batch of stories to search endings for.
+
+    `step(state, tokens)` takes (story, row) tokens, or `None` at first, and returns log-probabilities
+    (story, row, token) and the next state. `banned` is (story, token). `banned_after(story, prefix)`
+    gives the tokens that may not follow a prefix. A stop is the last token of an ending.
+    """
+
+    state: Any
+    step: Callable[[Any, Tensor | None], tuple[Tensor, Any]]
+    banned: Tensor
+    stops: Sequence[int]
+    longest: int
+    banned_after: Callable[[int, Tokens], Iterable[int]]
+
+    def restrict(self, log_probs: Tensor, stories: Sequence[int], prefixes: Sequence[Sequence[Tokens]]) -> Tensor:
+        """Rules tokens out, in place. At the longest length, only a stop is left."""
+        if len(prefixes[0][0]) + 1 >= self.longest:
+            ended = torch.full_like(log_probs, -torch.inf)
+            ended[..., self.stops] = log_probs[..., self.stops]
+            return ended
+        log_probs.masked_fill_(self.banned[list(stories), None], -torch.inf)
+        width = log_probs.shape[2]
+        rows = ((story, prefix) for story, line in zip(stories, prefixes, strict=True) for prefix in line)
+        places = [row * width + token for row, key in enumerate(rows) for token in self.banned_after(*key)]
+        log_probs.view(-1)[places] = -torch.inf
+        return log_probs
+
+
+def normalised(log_probability: float, length: int, penalty: float) -> float:
+    """With a penalty of 1, the mean log-probability of a token; a higher one favours long endings."""
+    return float(log_probability / length**penalty)

@@ -1,0 +1,172 @@
+"""The logic judge (Shang et al. 2019): a content unit, and a logic unit borrowed from NLI."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from storyend.errors import StoryEndError
+from storyend.files.options import ReadOptions
+from storyend.files.reading import Reading
+from storyend.models.base import Loader, Stage
+from storyend.models.judges.esim import Esim, EsimConfig
+from storyend.models.judges.hinge import Batch, HingeJudge, Item, score_unit
+from storyend.models.judges.wrong_endings import cloze_items
+from storyend.nn.content import ContentUnit, Texts
+from storyend.nn.dropout import Dropout
+from storyend.nn.embedding import WordVectors
+from storyend.nn.layout import Layout
+from storyend.nn.recurrent import Recurrent
+from storyend.records import NLI_LABELS, Story
+from storyend.settings import LISTED, Settings
+from storyend.text.stories import record_key
+from storyend.text.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+TRACKED = 4  # the last sentences, whose logic is followed
+_BATCH = 64
+
+
+class LogicConfig(Settings):
+    units: Annotated[list[Literal["content", "logic"]], LISTED] = Field(["content", "logic"], min_length=1)
+    esim: str = "esim"
+    esim_config: EsimConfig | None = None  # copied from that model, whose weights the checkpoint holds
+    freeze_esim: bool = True
+    width: int = Field(96, ge=1)
+    tracker_width: int = Field(48, ge=1)
+    score_width: int = Field(128, ge=1)
+    dropout: float = Field(0.2, ge=0, lt=1)
+
+    # Departures from the paper.
+    esim_vectors: bool = True
+    nli_probabilities: bool = True
+    products: bool = True
+    shorten_stories: float = Field(0.1, ge=0, le=1)
+    stories: str | None = None
+    pretrain_epochs: int = Field(2, ge=1)
+    pretrain_batch_size: int = Field(128, ge=1)
+    pretrain_learning_rate: float = Field(2e-3, gt=0)
+
+
+class Logic(HingeJudge):
+    Config = LogicConfig
+    training_defaults = {"epochs": 6, "batch_size": 32, "warmup_steps": 20, "average": 0.99}  # noqa: RUF012
+    config: LogicConfig
+
+    def __init__(self, config: LogicConfig, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary)
+        esim = config.esim_config or EsimConfig()
+        self.esim = Esim(esim, vocabulary)
+        self.tunes_esim = "logic" in config.units and not config.freeze_esim
+        if not self.tunes_esim:
+            self.esim.requires_grad_(False)
+        self.esim.classifier.requires_grad_(self.tunes_esim and config.nli_probabilities)
+        self.dropout = Dropout(config.dropout)
+        self.words = self.content = self.tracker = None
+        self._pretrained_on: set[bytes] = set()
+        inputs = 0
+        if "content" in config.units:
+            self.words = self.esim.words if config.esim_vectors else WordVectors(len(vocabulary), esim.word_width)
+            self.content = ContentUnit(
+                "gru", inputs=esim.word_width, width=config.width, dropout=config.dropout, ending_as_story=True
+            )
+            inputs += (2 + config.products) * 2 * config.width
+        if "logic" in config.units:
+            features = esim.width + len(NLI_LABELS) * config.nli_probabilities
+            self.tracker = Recurrent("gru", inputs=features, width=config.tracker_width, both_ways=True)
+            inputs += TRACKED * 2 * config.tracker_width
+        self.scorer = score_unit(inputs=inputs, width=config.score_width, dropout=config.dropout)
+
+    @classmethod
+    def prepare(cls, config: LogicConfig, records: Sequence[Story], load: Loader) -> Self:
+        esim = load(config.esim)
+        if not isinstance(esim, Esim):
+            raise StoryEndError(f"{config.esim} is no ESIM. Set esim to a folder that `storyend train esim` wrote.")
+        model = cls(config.model_copy(update={"esim_config": esim.config}), esim.vocabulary)
+        model.esim.load_state_dict(esim.state_dict())
+        return model
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.esim.train(mode and self.tunes_esim)
+        return self
+
+    def stages(self, records: Sequence[Story]) -> list[Stage]:
+        config = self.config
+        if config.stories is None:
+            return super().stages(records)
+        reading = Reading(config.stories, ReadOptions(), references=True)
+        if reading.holds != "stories":
+            raise StoryEndError(
+                f"{reading.name} does not hold stories with one ending each. Set stories to such a file."
+            )
+        items = cloze_items(list(reading), self.vocabulary, self.esim.words.weight)
+        if not items:
+            raise StoryEndError(f"{reading.name} has too few stories to make wrong endings of. Give more.")
+        self._pretrained_on = set(map(record_key, items))
+        log.info("pre-training on %d stories, against wrong endings made by rule", len(items))
+        pretraining = Stage(
+            "pretrain",
+            self.examples(items),
+            self.trainable(),
+            config.pretrain_epochs,
+            config.pretrain_batch_size,
+            config.pretrain_learning_rate,
+        )
+        return [pretraining, *super().stages(records)]
+
+    def also_saw(self) -> set[bytes]:
+        return self._pretrained_on
+
+    @torch.no_grad()
+    def examples(self, records: Sequence[Story]) -> list[Item]:
+        """A frozen ESIM's features are computed here, once for all epochs."""
+        items = super().examples(records)
+        if self.tracker is None or self.tunes_esim:
+            return items
+        self.esim.eval()
+        for start in range(0, len(items), _BATCH):
+            some = items[start : start + _BATCH]
+            features = self.extract(self.batch(some).texts).cpu().split([len(item.endings) for item in some])
+            items[start : start + _BATCH] = [replace(item, features=f) for item, f in zip(some, features, strict=True)]
+        return items
+
+    def extract(self, texts: Texts) -> Tensor:
+        """(ending, TRACKED, feature): ESIM on each of the last sentences against the ending."""
+        plots, endings = texts.plots, texts.endings
+        present = _tracked(texts)
+        back = torch.arange(-TRACKED, 0, device=self.device)
+        premises = (plots.lengths.cumsum(0)[endings.owners, None] + back)[present]
+        hypotheses = len(plots.owners) + present.nonzero()[:, 0]
+        # Earlier sentences are not the logic unit's to read, so they are not encoded either.
+        used, pairs = torch.stack([premises, hypotheses]).unique(return_inverse=True)
+        tokens, sentences = texts.sentences.take(used)
+        hidden = self.esim.compare(texts.ids[tokens], sentences, *pairs).float()
+        if self.config.nli_probabilities:
+            hidden = torch.cat([hidden, self.esim.logits(hidden).softmax(dim=1)], dim=1)
+        return hidden.new_zeros(*present.shape, hidden.shape[1]).index_put((present,), hidden)
+
+    def raw_scores(self, batch: Batch) -> Tensor:
+        texts = batch.texts
+        parts = []
+        if self.content and self.words:
+            plot, ending = self.content(self.words(texts.ids), texts)
+            parts += [plot, ending, plot * ending][: 2 + self.config.products]
+        if self.tracker:
+            features = self.extract(texts) if batch.features is None else batch.features * _tracked(texts)[..., None]
+            steps = Layout([TRACKED] * len(features), self.device)
+            parts.append(self.tracker(self.dropout(features.flatten(0, 1)), steps).view(len(features), -1))
+        scores: Tensor = self.scorer(torch.cat(parts, dim=1))
+        return scores.squeeze(1)
+
+
+def _tracked(texts: Texts) -> Tensor:
+    """(ending, TRACKED): whether the story has that sentence. A shorter one is padded in front."""
+    lengths = texts.plots.lengths[texts.endings.owners, None]
+    return torch.arange(TRACKED, 0, -1, device=lengths.device) <= lengths

@@ -1,0 +1,154 @@
+"""MGCN-DP's layers (Huang et al. 2021): LSTM, multi-level graph networks, Transformer decoder."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, pad
+
+from storyend.models.writers.mgcn_config import MgcnConfig
+from storyend.nn.decoder import DecoderLayer, Memory, sinusoids
+from storyend.nn.dropout import Dropout
+from storyend.nn.embedding import WordVectors
+from storyend.nn.graph import GraphNetwork
+from storyend.nn.layout import Layout
+from storyend.nn.levels import MultiLevelGraph
+from storyend.nn.pointer import Pointer
+from storyend.nn.recurrent import Recurrent
+
+_DISTANCES = 4  # sentences further from the end than training ever saw count as the first of four
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Plots:
+    """A batch of stories, word by word. `heads` count from the start of their sentence."""
+
+    ids: Tensor
+    copy_ids: Tensor
+    heads: Tensor
+    sentences: Layout
+    stories: Layout  # of sentences
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """words: (story, word, width), for the pointer; `present` and `copy_ids` are (story, word)."""
+
+    memories: list[Memory]
+    words: Tensor
+    present: Tensor
+    copy_ids: Tensor
+
+    def select(self, stories: Tensor) -> Encoded:
+        memories = [memory.select(stories) for memory in self.memories]
+        return Encoded(memories, self.words[stories], self.present[stories], self.copy_ids[stories])
+
+
+class MgcnNetwork(nn.Module):
+    def __init__(self, config: MgcnConfig, vocabulary_size: int) -> None:
+        super().__init__()
+        self.config = config
+        width = config.width
+        self.words = WordVectors(vocabulary_size, width)
+        self.dropout = Dropout(config.dropout)
+        both = config.bidirectional
+        self.lstm = Recurrent("lstm", inputs=width, width=width // (1 + both), both_ways=both)
+        later = _graph_network(config) if config.levels else None
+        self.graphs = MultiLevelGraph(_graph_network(config), later, width=width, normalise=config.normalise)
+        self.distance = WordVectors(_DISTANCES, width) if config.memory == "all" else None
+        self.layers = [_decoder_layer(config) for _ in range(config.decoder_layers)]
+        self.decoder = nn.ModuleList(self.layers)
+        self.norm = nn.LayerNorm(width) if config.normalise else nn.Identity()
+        self.output = nn.Linear(width, vocabulary_size)
+        if config.tie_embeddings:
+            self.output.weight = self.words.weight
+        self.pointer = Pointer(width=width) if config.copy_words else None
+
+    def encode(self, plots: Plots) -> Encoded:
+        config, sentences, stories = self.config, plots.sentences, plots.stories
+        story_of_word = stories.owners[sentences.owners]
+        by_story = Layout(story_of_word.bincount(), plots.ids.device)
+        vectors = self.dropout(self.words(plots.ids))
+        words = self.lstm(vectors, sentences).float()
+        if config.word_shortcut:
+            # The pointer must know which word a node is, which the LSTM would otherwise blur.
+            words = words + vectors / 4
+
+        if config.levels:
+            heads, levels, grouping = plots.heads, sentences, stories
+        else:
+            heads = plots.heads - sentences.positions + by_story.positions
+            levels, grouping = by_story, Layout(torch.ones_like(stories.lengths), words.device)
+        words, summaries = self.graphs(words, heads if config.dependencies else None, levels, grouping)
+        words = self.dropout(words)
+
+        distance = (stories.lengths[stories.owners] - 1 - stories.positions)[sentences.owners]
+        nodes, layout = words, by_story
+        if self.distance:
+            nodes = words = words + self.distance(distance.clamp(max=_DISTANCES - 1)) / 4
+        elif config.levels:
+            handed = torch.arange(len(stories.lengths), device=words.device).repeat_interleave(stories.lengths - 1)
+            owners, order = torch.cat([story_of_word[distance == 0], handed]).sort(stable=True)
+            nodes = torch.cat([words[distance == 0], summaries]).index_select(0, order)
+            layout = Layout(owners.bincount(), words.device)
+        memories = [layer.remember(nodes, layout) for layer in self.layers]
+        return Encoded(memories, by_story.pad(words), by_story.present, by_story.pad(plots.copy_ids))
+
+    def losses(self, encoded: Encoded, inputs: Tensor, targets: Tensor, endings: Layout) -> Tensor:
+        """Teacher forcing: each target's negative log-probability (eq. 20), as (token,)."""
+        states = self._embed(inputs, endings.positions)
+        for layer, memory in zip(self.layers, encoded.memories, strict=True):
+            states = layer(states, endings, memory)
+        states = self.norm(states)
+        known = targets < self.output.out_features
+        losses = cross_entropy(self.output(states).float(), targets * known, reduction="none")
+        if self.pointer is None:
+            return losses
+        log_gate, shares = self.pointer(endings.pad(states), encoded.words, encoded.present)
+        copied = (endings.unpad(shares) * (encoded.copy_ids[endings.owners] == targets[:, None])).sum(dim=1)
+        generated: Tensor = (endings.unpad(log_gate) - losses).exp() * known
+        return -(generated + copied + _TINY).log()
+
+    def step(self, encoded: Encoded, inputs: Tensor, pasts: list[Tensor], *, extra: int) -> tuple[Tensor, list[Tensor]]:
+        """inputs: (story, row). Log-probabilities over the vocabulary and `extra` copied words."""
+        position = torch.tensor(pasts[0].shape[1] if pasts else 0, device=inputs.device)
+        states = self._embed(inputs, position)
+        grown = []
+        for index, (layer, memory) in enumerate(zip(self.layers, encoded.memories, strict=True)):
+            states, past = layer.step(states, pasts[index] if pasts else None, memory)
+            grown.append(past)
+        states = self.norm(states)
+        logits = self.output(states).float()
+        if self.pointer is None:
+            return logits.log_softmax(dim=2), grown
+        log_gate, shares = self.pointer(states, encoded.words, encoded.present)
+        mixed = pad(logits.softmax(dim=2).mul_(log_gate.exp()[..., None]), (0, extra))
+        mixed.scatter_add_(2, encoded.copy_ids[:, None].expand_as(shares), shares)
+        return mixed.add_(_TINY).log_(), grown
+
+    def _embed(self, inputs: Tensor, positions: Tensor) -> Tensor:
+        embedded: Tensor = self.dropout(self.words(inputs) + sinusoids(positions, self.config.width))
+        return embedded
+
+
+def _graph_network(config: MgcnConfig) -> GraphNetwork:
+    return GraphNetwork(
+        width=config.width,
+        layers=config.graph_layers,
+        own_weights=config.own_layer_weights,
+        attend_each_layer=config.edge_attention == "each_layer",
+    )
+
+
+def _decoder_layer(config: MgcnConfig) -> DecoderLayer:
+    return DecoderLayer(
+        width=config.width,
+        heads=config.heads,
+        head_width=config.head_width,
+        feed_forward=config.feed_forward,
+        dropout=config.dropout,
+        norm_first=config.normalise,
+    )

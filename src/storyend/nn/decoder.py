@@ -1,0 +1,111 @@
+"""A Transformer decoder that trains on real tokens alone, and decodes from a cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention as attend
+
+from storyend.nn.dropout import Dropout
+from storyend.nn.layout import Layout
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a layer reads of each story. keys, values: (story, head, node, head width)."""
+
+    keys: Tensor
+    values: Tensor
+    present: Tensor
+
+    def select(self, stories: Tensor) -> Memory:
+        return Memory(self.keys[stories], self.values[stories], self.present[stories])
+
+
+class DecoderLayer(nn.Module):
+    """Self-attention, attention to the story, then feed-forward (eq. 18-19).
+
+    The heads together need not be as wide as the model, which `nn.MultiheadAttention` demands.
+    """
+
+    def __init__(
+        self, *, width: int, heads: int, head_width: int, feed_forward: int, dropout: float, norm_first: bool
+    ) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm_first = norm_first
+        inner = heads * head_width
+        self.own = nn.Linear(width, 3 * inner, bias=False)
+        self.own_out = nn.Linear(inner, width)
+        self.query = nn.Linear(width, inner)
+        self.story = nn.Linear(width, 2 * inner, bias=False)
+        self.story_out = nn.Linear(inner, width)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, feed_forward), nn.ReLU(inplace=True), nn.Linear(feed_forward, width)
+        )
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
+        self.dropout = Dropout(dropout)
+
+    def remember(self, nodes: Tensor, layout: Layout) -> Memory:
+        """nodes: (node, width), laid out by story."""
+        keys, values = self._split(layout.pad(self.story(nodes)), 2)
+        return Memory(keys, values, layout.present[:, None, None, :])
+
+    def forward(self, tokens: Tensor, layout: Layout, memory: Memory) -> Tensor:
+        """Teacher forcing. tokens: (token, width), laid out by story."""
+
+        def own(inputs: Tensor) -> Tensor:
+            query, keys, values = self._split(layout.pad(self.own(inputs)), 3)
+            return layout.unpad(_joined(attend(query, keys, values, is_causal=True)))
+
+        def story(inputs: Tensor) -> Tensor:
+            return layout.unpad(self._read(layout.pad(self.query(inputs)), memory))
+
+        return self._blocks(tokens, own, story)
+
+    def step(self, tokens: Tensor, past: Tensor | None, memory: Memory) -> tuple[Tensor, Tensor]:
+        """One more token. tokens: (story, row, width); past: (story * row, position, keys and values).
+
+        A story's rows read its memory together, so the memory is never copied for a beam.
+        """
+        grown = []
+
+        def own(inputs: Tensor) -> Tensor:
+            projected = self.own(inputs).flatten(0, 1)[:, None]
+            query, fresh = projected.tensor_split([projected.shape[2] // 3], dim=2)
+            grown.append(fresh if past is None else torch.cat([past, fresh], dim=1))
+            keys, values = self._split(grown[0], 2)
+            return attend(self._split(query, 1)[0], keys, values).reshape(*inputs.shape[:2], -1)
+
+        return self._blocks(tokens, own, lambda inputs: self._read(self.query(inputs), memory)), grown[0]
+
+    def _blocks(self, tokens: Tensor, own: Callable[[Tensor], Tensor], story: Callable[[Tensor], Tensor]) -> Tensor:
+        blocks: list[Callable[[Tensor], Tensor]]
+        blocks = [lambda x: self.own_out(own(x)), lambda x: self.story_out(story(x)), self.feed_forward]
+        for norm, block in zip(self.norms, blocks, strict=True):
+            if self.norm_first:
+                tokens = tokens + self.dropout(block(norm(tokens)))
+            else:
+                tokens = norm(tokens + self.dropout(block(tokens)))
+        return tokens
+
+    def _read(self, query: Tensor, memory: Memory) -> Tensor:
+        return _joined(attend(self._split(query, 1)[0], memory.keys, memory.values, memory.present))
+
+    def _split(self, projected: Tensor, parts: int) -> tuple[Tensor, ...]:
+        """(batch, position, parts * inner) to `parts` of (batch, head, position, head width)."""
+        return tuple(part.transpose(1, 2) for part in projected.unflatten(2, (parts, self.heads, -1)).unbind(2))
+
+
+def _joined(heads: Tensor) -> Tensor:
+    return heads.transpose(1, 2).flatten(2)
+
+
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """(...,) to (..., width)."""
+    rates = 10_000 ** (-torch.arange(0, width, 2, device=positions.device) / width)
+    angles = positions[..., None] * rates
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)[..., :width]

@@ -1,0 +1,62 @@
+"""Sequences are held end to end, so that no layer works on padding unless it must."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+
+class Layout:
+    """Where each of several sequences lies in a (token, ...) tensor."""
+
+    def __init__(self, lengths: Sequence[int] | Tensor, device: torch.device) -> None:
+        self.lengths = torch.as_tensor(lengths, device=device)
+        self.longest = int(self.lengths.max())
+
+    @cached_property
+    def present(self) -> Tensor:
+        """(sequence, position): whether a token is there."""
+        return torch.arange(self.longest, device=self.lengths.device) < self.lengths[:, None]
+
+    @cached_property
+    def slots(self) -> Tensor:
+        """(token,): each token's place in the flattened padded form."""
+        return self.present.flatten().nonzero().squeeze(1)
+
+    @cached_property
+    def owners(self) -> Tensor:
+        """(token,): each token's sequence."""
+        return self.slots // self.longest
+
+    @cached_property
+    def positions(self) -> Tensor:
+        return self.slots % self.longest
+
+    def pad(self, tokens: Tensor, fill: float = 0) -> Tensor:
+        """(token, ...) to (sequence, position, ...)."""
+        padded = tokens.new_full((self.present.numel(), *tokens.shape[1:]), fill)
+        return padded.index_copy_(0, self.slots, tokens).view(*self.present.shape, *tokens.shape[1:])
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.slots)
+
+    def take(self, sequences: Tensor) -> tuple[Tensor, Layout]:
+        """The tokens of the given sequences, which may repeat, and their layout."""
+        taken = Layout(self.lengths[sequences], self.lengths.device)
+        starts = self.lengths.cumsum(0) - self.lengths
+        return starts[sequences][taken.owners] + taken.positions, taken
+
+    def mean(self, tokens: Tensor) -> Tensor:
+        total = tokens.new_zeros(len(self.lengths), tokens.shape[1]).index_add(0, self.owners, tokens)
+        return total / self.lengths[:, None]
+
+    def max(self, tokens: Tensor) -> Tensor:
+        return self.pad(tokens, -torch.inf).max(dim=1).values
+
+
+def pack(sequences: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Layout]:
+    ids = torch.tensor([token for sequence in sequences for token in sequence], device=device)
+    return ids, Layout([len(sequence) for sequence in sequences], device)
