@@ -1,0 +1,91 @@
+"""Writes endings, and lets a judge pick among them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, TypedDict, Unpack
+
+from storyend.decoding.settings import Decoding
+from storyend.errors import StoryEndError
+from storyend.inference.batching import checked_stories, in_batches
+from storyend.inference.caveats import caveats
+from storyend.inference.judge import Judge
+from storyend.inference.loading import Loaded, load_shared
+from storyend.inference.variety import varied_endings
+from storyend.records import BadRow, Ending, Story, Written
+from storyend.storage.opening import FileName
+from storyend.text.stories import StoryLike, as_story
+
+JUDGED = 6  # endings that a judge picks from, unless more are asked for
+_STORIES = 64
+_ROWS = 640
+
+
+class WriteOptions(TypedDict, total=False):
+    """An option that is left out, or `None`, has its default."""
+
+    n: int | None
+    judge: FileName | Judge | None
+    decode: Literal["beam", "greedy", "sample"] | None
+    beam: int | None
+    top_k: int | None
+    top_p: float | None
+    temperature: float | None
+    seed: int | None
+    length_penalty: float | None
+
+
+class Writer:
+    """Load it once and use it often, from any thread."""
+
+    def __init__(self, loaded: Loaded, plugins: Collection[str] = ()) -> None:
+        self.loaded = loaded.require("a writer")
+        self.name = loaded.name
+        self._plugins = plugins
+
+    def write(self, story: StoryLike, **options: Unpack[WriteOptions]) -> list[Ending]:
+        """`n` endings, best first."""
+        return list(self._write_batch(*self._settle(options), [as_story(story)])[0].endings)
+
+    def write_many(
+        self, stories: Iterable[StoryLike | BadRow], **options: Unpack[WriteOptions]
+    ) -> Iterator[Written | BadRow]:
+        """Result k is story k. The stories are read and written in batches, so they may be a stream."""
+        settings, judge = self._settle(options)
+        size = max(1, min(_STORIES, _ROWS // max(settings.beam, settings.n)))
+        return in_batches(checked_stories(stories), size, partial(self._write_batch, settings, judge))
+
+    def _settle(self, options: WriteOptions) -> tuple[Decoding, Judge | None]:
+        given: dict[str, Any] = dict(options)
+        judge = given.pop("judge", None)
+        if not (judge is None or isinstance(judge, Judge)):
+            judge = Judge(load_shared(judge, self.loaded.hardware, self._plugins))
+        return Decoding.given(given), judge
+
+    def _write_batch(self, settings: Decoding, judge: Judge | None, stories: Sequence[Story]) -> list[Written]:
+        plots = [Story(story.sentences) for story in stories]  # no writer sees a reference
+        count = max(JUDGED, 2 * settings.n) if judge else settings.n
+        with self.loaded.running():
+            found = varied_endings(self.loaded.model.propose, plots, settings, count)
+        if not all(found):
+            raise StoryEndError(f"{self.name} knows too few words to write an ending. Train it on more stories.")
+        if judge:
+            items = [
+                replace(plot, candidates=tuple(map(str, endings))) for plot, endings in zip(plots, found, strict=True)
+            ]
+            found = [sorted(choice.endings, key=lambda ending: -ending.score) for choice in judge.judge_batch(items)]
+        return [
+            self._written(story, endings[: settings.n], settings.n, judge)
+            for story, endings in zip(stories, found, strict=True)
+        ]
+
+    def _written(self, story: Story, endings: Sequence[Ending], wanted: int, judge: Judge | None) -> Written:
+        warnings = caveats(self.loaded, story)
+        if len(endings) < wanted:
+            warnings += (
+                f"found only {len(endings)} of {wanted} different endings. A higher --temperature finds more.",
+            )
+        final = tuple(Ending(ending.text, round(ending.score, 5), warnings=warnings) for ending in endings)
+        return Written(story.id, story, final, self.name, judge.name if judge else None, warnings)

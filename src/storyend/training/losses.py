@@ -1,0 +1,41 @@
+"""A model's named loss terms, as one number to lower and as figures to report."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from storyend.errors import StoryEndError
+from storyend.models.base import Loss, NeuralModel
+from storyend.nn.hardware import Hardware
+
+_BATCH = 64
+
+
+def objective(terms: dict[str, Loss]) -> torch.Tensor:
+    weighted = [term.weight * term.total / max(term.count, 1) for term in terms.values() if term.weight]
+    return torch.stack(weighted).sum()
+
+
+@torch.no_grad()
+def measure(model: NeuralModel, examples: Sequence[Any], hardware: Hardware, step: int) -> dict[str, float]:
+    """Each term's mean over the examples, and their weighted sum as `loss`."""
+    model.eval()
+    totals: dict[str, float] = defaultdict(float)
+    counts: Counter[str] = Counter()
+    ordered = sorted(examples, key=model.size)
+    for start in range(0, len(ordered), _BATCH):
+        with hardware.autocast():
+            terms = model(model.batch(ordered[start : start + _BATCH]), step)
+        for name, term in terms.items():
+            totals[name] += term.total.item()
+            counts[name] += term.count
+    figures = {name: total / max(counts[name], 1) for name, total in totals.items()}
+    figures["loss"] = sum(terms[name].weight * value for name, value in figures.items())
+    if not math.isfinite(figures["loss"]):
+        raise StoryEndError("training diverged. Train anew with a lower learning_rate.")
+    return figures

@@ -1,0 +1,186 @@
+"""From files and settings to a checkpoint."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from storyend.errors import StoryEndError
+from storyend.files.options import ReadOptions
+from storyend.inference.loading import Loaded, load
+from storyend.models.base import FittedModel, Model, NeuralModel
+from storyend.models.table import architecture_class
+from storyend.nn.hardware import Hardware
+from storyend.records import Record, Trained
+from storyend.storage import checkpoint
+from storyend.storage.atomic import replacing, write_json
+from storyend.storage.opening import FileName
+from storyend.text.stories import record_key
+from storyend.training.data import fingerprint, hold_out, mean_words, read_records
+from storyend.training.folds import cross_validate, folds_of, mean_figures
+from storyend.training.loop import Loop
+from storyend.training.plan import check_folder, claim_folder, split_settings
+from storyend.training.settings import Training
+from storyend.training.state import RESUME, Progress
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    architecture: str
+    train: Sequence[FileName]
+    validation: FileName | None
+    out: FileName
+    base: FileName | None
+    settings: Mapping[str, Any]
+    options: ReadOptions
+    hardware: Hardware
+    plugins: Collection[str]
+    resume: bool
+    on_step: Callable[[int, int], None]
+    seen: set[bytes] = field(default_factory=set)
+
+    def __call__(self) -> Trained:
+        # Naming a class to train is the user's consent to run its module.
+        self.plugins = {*self.plugins, self.architecture.partition(":")[0]}
+        architecture = architecture_class(self.architecture, self.plugins)
+        base = None if self.base is None else self._base(self.base, architecture)
+        inherited = base.model.config.model_dump() if base else {}
+        config, training = split_settings(architecture, self.settings, inherited)
+        check_folder(self.out, resume=self.resume)
+
+        records = read_records(self.train, self.options, architecture.learns_from)
+        validation: list[Record] = []
+        if self.validation is not None:
+            validation = read_records([self.validation], self.options, architecture.learns_from)
+        elif not training.folds:
+            records, validation = hold_out(records, training.holdout, training.seed)
+        if training.folds and (validation or training.folds > len(records)):
+            raise StoryEndError("folds needs a record for each fold, and takes no --validation. Drop one of them.")
+        self.words = mean_words(records)
+        self.seen |= set(map(record_key, records))
+        self.data = {"training data": fingerprint(records), "validation data": fingerprint(validation)}
+        plan = {
+            "architecture": self.architecture,
+            "--from": base and checkpoint.file_hash(base.folder / checkpoint.WEIGHTS),
+            **self.data,
+            **config.model_dump(),
+            **training.model_dump(),
+        }
+        if self.resume and not any(Path(self.out).rglob(RESUME)):
+            log.info("nothing was saved in %s, so the run starts afresh", self.out)
+
+        torch.manual_seed(training.seed)
+        if issubclass(architecture, FittedModel):
+            self.folder = claim_folder(self.out, plan)
+            progress = self._fit(architecture, config, training, records, validation)
+        else:
+            assert issubclass(architecture, NeuralModel)
+            model = _continued(base, config) if base else architecture.prepare(config, records, self._part)
+            self.folder = claim_folder(self.out, plan | model.provenance())
+            progress = self._step(model, training, records, validation)
+        return Trained(str(self.folder), progress.step, progress.best_figures)
+
+    def _load(self, name: FileName) -> Loaded:
+        loaded = load(name, Hardware.of("cpu"), self.plugins)
+        self.seen |= loaded.seen()
+        return loaded
+
+    def _part(self, name: str) -> Model:
+        part: Model = self._load(name).model
+        return part
+
+    def _base(self, name: FileName, architecture: type[Model]) -> Loaded:
+        if not issubclass(architecture, NeuralModel):
+            raise StoryEndError(f"{self.architecture} is fitted in one go, and cannot be fine-tuned. Drop --from.")
+        base = self._load(name)
+        if type(base.model) is not architecture:
+            raise StoryEndError(
+                f"{base.name} is a model of {base.architecture}, not of {self.architecture}. "
+                f"Run `storyend train {base.architecture}` to fine-tune it."
+            )
+        if base.folder.resolve() == Path(self.out).resolve():
+            raise StoryEndError("--out would replace the model that --from names. Name a new folder.")
+        return base
+
+    def _step(
+        self, model: NeuralModel, training: Training, records: Sequence[Record], validation: Sequence[Record]
+    ) -> Progress:
+        stages = model.to(self.hardware.device).stages(records)
+        loop = partial(Loop, model, training, self.hardware, on_step=self.on_step)
+        publish = partial(self._publish, model, training)
+        if not training.folds:
+            return loop(self.folder, publish=publish).run(stages, model.examples(validation))
+        progress = cross_validate(model, stages, training, self.folder, loop)
+        publish(progress)
+        return progress
+
+    def _fit(
+        self,
+        architecture: type[FittedModel],
+        config: Any,
+        training: Training,
+        records: Sequence[Record],
+        validation: Sequence[Record],
+    ) -> Progress:
+        progress, started = Progress(), time.monotonic()
+
+        def on_step(done: int, total: int) -> None:
+            progress.step = progress.best_step = done
+            self.on_step(done, total)
+
+        model = architecture.fit(config, records, training, on_step)
+        progress.seconds = time.monotonic() - started
+        if training.folds:
+            progress.best_figures = mean_figures(
+                architecture.fit(config, kept, training, self.on_step).validate(held)
+                for kept, held in folds_of(records, training)
+            )
+        else:
+            progress.best_figures = model.validate(validation)
+        self._publish(model, training, progress)
+        return progress
+
+    def _publish(self, model: Model, training: Training, progress: Progress) -> None:
+        """`config.json` comes last: until it is there, the folder does not pass for a checkpoint."""
+        model.save(self.folder, half=training.half)
+        with replacing(self.folder / checkpoint.SEEN) as draft:
+            draft.write_bytes(b"".join(sorted(self.seen | model.also_saw())))
+        record = {
+            "storyend": metadata.version("storyend"),
+            "from": None if self.base is None else Path(self.base).name,
+            "data": self.data,
+            "words": self.words,
+            "training": training.model_dump(),
+            "steps": progress.step,
+            "best_step": progress.best_step,
+            "validation": progress.best_figures,
+            "minutes": round(progress.seconds / 60, 1),
+            "device": self.hardware.device.type,
+            "precision": self.hardware.precision,
+            "threads": torch.get_num_threads(),
+            **model.provenance(),
+        }
+        write_json(self.folder / checkpoint.RECORD, record)
+        checkpoint.write_manifest(self.folder, checkpoint.Manifest(self.architecture, model.config.model_dump()))
+
+
+def _continued(base: Loaded, config: Any) -> NeuralModel:
+    """The base model's vocabulary and weights, under a config that may differ in its dropout, say."""
+    try:
+        model: NeuralModel = type(base.model).load(base.folder, config)
+    except StoryEndError as error:
+        changed = [key for key, value in config.model_dump().items() if value != base.model.config.model_dump()[key]]
+        raise StoryEndError(
+            f"the weights of {base.name} do not fit once {', '.join(changed)} is changed. Leave that as it is."
+        ) from error
+    return model
