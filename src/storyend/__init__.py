@@ -1,0 +1,65 @@
+"""Writes, chooses and scores the endings of short stories."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from storyend.api.data import check, read_stories, split
+    from storyend.api.learning import train
+    from storyend.api.models import choose, list_models, load_judge, load_writer, write
+    from storyend.api.saving import choose_file, write_file
+    from storyend.api.scoring import evaluate
+    from storyend.errors import StoryEndError
+    from storyend.inference.judge import Judge
+    from storyend.inference.writer import Writer
+    from storyend.records import BadRow, Choice, Ending, Report, Story, Written
+
+__all__ = [
+    "BadRow",
+    "Choice",
+    "Ending",
+    "Judge",
+    "Report",
+    "Story",
+    "StoryEndError",
+    "Writer",
+    "Written",
+    "check",
+    "choose",
+    "choose_file",
+    "evaluate",
+    "list_models",
+    "load_judge",
+    "load_writer",
+    "read_stories",
+    "split",
+    "train",
+    "write",
+    "write_file",
+]
+
+# Imported at first use, so that `import storyend` costs nothing.
+_HOMES = {
+    "api.data": ("check", "read_stories", "split"),
+    "api.learning": ("train",),
+    "api.models": ("choose", "list_models", "load_judge", "load_writer", "write"),
+    "api.saving": ("choose_file", "write_file"),
+    "api.scoring": ("evaluate",),
+    "errors": ("StoryEndError",),
+    "inference.judge": ("Judge",),
+    "inference.writer": ("Writer",),
+    "records": ("BadRow", "Choice", "Ending", "Report", "Story", "Written"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

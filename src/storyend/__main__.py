@@ -1,0 +1,3 @@
+from storyend.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""Loading models, and using them on one story."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, overload
+
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, listed, loaded
+from storyend.models.table import ARCHITECTURES
+from storyend.records import Choice, Ending, ModelInfo
+from storyend.storage import checkpoint
+from storyend.storage.opening import FileName
+from storyend.text.stories import StoryLike, as_story
+
+if TYPE_CHECKING:
+    from storyend.inference.judge import Judge
+    from storyend.inference.writer import Writer
+
+
+def load_writer(
+    model: FileName | Writer = DEFAULT_WRITER, *, device: str | None = None, precision: str = "fp32", plugin: Names = ()
+) -> Writer:
+    """A bundled writer by its name, or a checkpoint by its folder."""
+    from storyend.inference.writer import Writer
+
+    return Writer(loaded(model, device, precision, plugin), listed(plugin))
+
+
+def load_judge(
+    model: FileName | Judge = DEFAULT_JUDGE, *, device: str | None = None, precision: str = "fp32", plugin: Names = ()
+) -> Judge:
+    """A bundled judge by its name, or a checkpoint by its folder."""
+    from storyend.inference.judge import Judge
+
+    return Judge(loaded(model, device, precision, plugin))
+
+
+@overload
+def write(story: StoryLike, *, n: None = None, **options: Any) -> Ending: ...
+@overload
+def write(story: StoryLike, *, n: int, **options: Any) -> list[Ending]: ...
+def write(
+    story: StoryLike,
+    *,
+    n: int | None = None,
+    model: FileName | Writer = DEFAULT_WRITER,
+    device: str | None = None,
+    precision: str = "fp32",
+    plugin: Names = (),
+    **options: Any,
+) -> Ending | list[Ending]:
+    """An ending for the story; with `n`, a list of them, best first. `options` are those of `Writer.write`."""
+    checked = as_story(story)
+    endings = load_writer(model, device=device, precision=precision, plugin=plugin).write(checked, n=n, **options)
+    return endings[0] if n is None else endings
+
+
+def choose(
+    story: StoryLike,
+    endings: Iterable[str] | None = None,
+    *,
+    model: FileName | Judge = DEFAULT_JUDGE,
+    device: str | None = None,
+    precision: str = "fp32",
+    plugin: Names = (),
+) -> Choice:
+    """Scores 1 to 64 endings for the story."""
+    checked = as_story(story)
+    return load_judge(model, device=device, precision=precision, plugin=plugin).choose(checked, endings)
+
+
+def list_models() -> list[ModelInfo]:
+    """The bundled models, then the architectures that can be trained."""
+    bundled = []
+    for name in checkpoint.bundled_names():
+        folder = checkpoint.BUNDLED / name
+        entry = ARCHITECTURES[checkpoint.read_manifest(folder).architecture]
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        bundled.append(ModelInfo(name, entry.kind, entry.summary, round(size / 1e6, 1)))
+    return [*bundled, *(ModelInfo(name, entry.kind, entry.summary) for name, entry in ARCHITECTURES.items())]

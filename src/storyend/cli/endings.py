@@ -1,0 +1,68 @@
+"""`write` and `choose`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import storyend
+from storyend.cli.console import progress_bar
+from storyend.cli.flags import DECODING, READING, RUNNING, given, output_flags, with_flags
+from storyend.errors import StoryEndError
+
+Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
+_OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
+_FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx|post|gz|xz|bz2)", re.IGNORECASE)
+
+
+@with_flags(DECODING, _OUTPUT, READING, RUNNING)
+def write(
+    story: Story = None,
+    input: Annotated[str | None, Option("--input", "-i", metavar="FILE", help="A file of stories.")] = None,
+    model: Annotated[str, Option(metavar="WRITER", help="A bundled writer, or a checkpoint folder.")] = "mgcn-dp",
+    n: Annotated[int, Option("-n", "--n", metavar="N", help="How many different endings for each story.")] = 1,
+    **flags: Any,
+) -> None:
+    """Write an ending for a story, or for each story of a file."""
+    text = _typed(story, flags)
+    with progress_bar("writing", wanted=_has_room(input, flags)) as on_step:
+        storyend.write_file(input, story=text, model=model, n=n, on_step=on_step, **given(**flags))
+
+
+@with_flags(_OUTPUT, READING, RUNNING)
+def choose(
+    story: Story = None,
+    ending: Annotated[list[str] | None, Option("--ending", "-e", metavar="TEXT", help="Give each ending so.")] = None,
+    input: Annotated[
+        str | None,
+        Option("--input", "-i", metavar="FILE", help="Stories with endings; or with a STORY, one ending a row."),
+    ] = None,
+    model: Annotated[str, Option(metavar="JUDGE", help="A bundled judge, or a checkpoint folder.")] = "logic",
+    **flags: Any,
+) -> None:
+    """Choose the best of a story's endings."""
+    if story == input == "-":
+        raise StoryEndError("standard input cannot be both the STORY and --input. Name a file for one of them.")
+    text = _typed(story, flags)
+    with progress_bar("choosing", wanted=_has_room(input, flags)) as on_step:
+        storyend.choose_file(input, story=text, endings=ending or None, model=model, on_step=on_step, **given(**flags))
+
+
+def _typed(story: str | None, flags: dict[str, Any]) -> str | None:
+    if story == "-":
+        from storyend.files.texts import whole_text
+        from storyend.storage.opening import Source
+
+        return whole_text(Source(story, flags["encoding"]))
+    if story and (os.path.isfile(story) or _FILE_NAME.fullmatch(story)):
+        raise StoryEndError(f"{story} is the name of a file, not a story. Pass it as --input {story}.")
+    return story
+
+
+def _has_room(input: str | None, flags: dict[str, Any]) -> bool:
+    """A bar would tangle with results that go to the same terminal."""
+    return input is not None and (flags["output"] is not None or not sys.stdout.isatty())

@@ -1,0 +1,92 @@
+"""`evaluate` and `train`."""
+
+from __future__ import annotations
+
+import tomllib
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import storyend
+from storyend.cli.console import progress_bar, say
+from storyend.cli.flags import DECODING, READING, RUNNING, given, output_flags, with_flags
+from storyend.errors import StoryEndError
+
+
+@with_flags(DECODING, output_flags("text, json, markdown or latex"), READING, RUNNING)
+def evaluate(
+    data: Annotated[str, Option(metavar="FILE", help="Stories with endings, cloze items, NLI pairs or a treebank.")],
+    model: Annotated[list[str] | None, Option(metavar="NAME", help="A model to run; may be repeated.")] = None,
+    outputs: Annotated[
+        list[str] | None, Option(metavar="[NAME=]FILE", help="A system's endings or choices; may be repeated.")
+    ] = None,
+    convention: Annotated[str, Option(metavar="story|whitespace|13a", help="How text is cut into tokens.")] = "story",
+    items: Annotated[str | None, Option(metavar="FILE", help="Save each reference and every system's output.")] = None,
+    grader: Annotated[
+        str | None, Option(metavar="JUDGE", help="Add how often this judge prefers an ending to the reference.")
+    ] = None,
+    swap_stories: Annotated[
+        bool, Option("--swap-stories", help="Give each cloze item another's story, to see what style alone is worth.")
+    ] = False,
+    **flags: Any,
+) -> None:
+    """Score models and files of outputs alike, beside floors that need no model."""
+    from storyend.api.scoring import name_and_file
+
+    with progress_bar("scoring", wanted=bool(model) or not outputs) as on_step:
+        storyend.evaluate(
+            data,
+            model=model,
+            outputs=[name_and_file(text) for text in outputs or ()],
+            convention=convention,
+            items=items,
+            grader=grader,
+            swap_stories=swap_stories,
+            on_step=on_step,
+            **{"output": "-", **given(**flags)},
+        )
+
+
+@with_flags(READING, RUNNING)
+def train(
+    architecture: Annotated[str, Argument(metavar="ARCHITECTURE", help="See `storyend models`; or module:Class.")],
+    train: Annotated[list[str], Option(metavar="FILE", help="What to learn from; may be repeated.")],
+    out: Annotated[str, Option(metavar="DIR", help="A new folder for the checkpoint.")],
+    validation: Annotated[str | None, Option(metavar="FILE", help="Default: a part of --train is held out.")] = None,
+    from_: Annotated[str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")] = None,
+    config: Annotated[str | None, Option(metavar="FILE", help="Settings, in TOML.")] = None,
+    set: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="One setting; may be repeated.")] = None,
+    parser: Annotated[str | None, Option(metavar="NAME", help="Your own parser, or a spaCy pipeline.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    **flags: Any,
+) -> None:
+    """Train a model, or fine-tune one."""
+    settings = dict(map(_setting, set or ()))
+    with progress_bar("training") as on_step:
+        trained = storyend.train(
+            architecture,
+            train,
+            out=out,
+            validation=validation,
+            from_=from_,
+            config=config,
+            set=settings,
+            resume=resume,
+            on_step=on_step,
+            **given(parser=parser, **flags),
+        )
+    figures = ", ".join(f"{name} {value:.4g}" for name, value in trained.validation.items())
+    say(f"saved {trained.folder} after {trained.steps} steps; validation: {figures}")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """A value is TOML where it can be, so that `3` is a number and `all` needs no quotes."""
+    key, found, value = (part.strip() for part in text.partition("="))
+    if not found:
+        raise StoryEndError(f"--set {text} has no value. Give it as KEY=VALUE.")
+    if value.lower() in ("none", "null"):
+        return key, None
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
