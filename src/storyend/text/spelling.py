@@ -91,6 +91,8 @@ def as_typed(words: Sequence[str]) -> str:
     text = re.sub(r"(?<=s) '(?=[ .,!?])|(?<=\w) \+", lambda match: match[0][1:], text)
     text = re.sub(r"\b(can|gon|got) (not|na|ta)\b", _rejoin, text)
     text = re.sub(r"\b(\w+) nt\b", r"\1n't", text)
+    text = re.sub(r"\ba (?=[aeio][a-z])(?!one|once|eu|and\b|or\b|on\b|in\b)", "an ", text)
+    text = re.sub(r"\ban (?=[b-df-gj-np-tv-wyz][a-z])", "a ", text)
     text = re.sub(r"\.+\.$", ".", text)
     first = text.split(" ", 1)[0]
     return text if first != first.lower() else text[:1].upper() + text[1:]

@@ -72,9 +72,9 @@ class Run:
         plan = {
             "architecture": self.architecture,
             "--from": base and checkpoint.file_hash(base.folder / checkpoint.WEIGHTS),
-            **self.data,
             **config.model_dump(),
             **training.model_dump(),
+            **self.data,
         }
         if self.resume and not any(Path(self.out).rglob(RESUME)):
             log.info("nothing was saved in %s, so the run starts afresh", self.out)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from storyend.decoding.space import Tokens
 from storyend.models.writers.lexicon import StoryWords, is_name
@@ -10,7 +11,14 @@ from storyend.text.spelling import STOPS
 from storyend.text.vocabulary import SPECIALS, Vocabulary
 
 _MARKS = frozenset([*STOPS, ",", "-", "$", "%"])
-_SHORTEST = 3
+_SHORTEST = 2  # words
+# A small model's commonest fault is to say a thing twice, so only these words may stand twice.
+_MAY_REPEAT = frozenset(
+    """a an the to of in on at for with as and , - I he she it we they me him her us them my his our their
+    's n't not was were is are had has did would could that""".split()
+)
+_NEVER_LAST = frozenset("a an the and but or my our your their very because I he she we they , - $".split())
+_NEVER_FIRST = frozenset([*_MARKS - {"$"}, *"'s n't 'm 'd 've 'll 're".split()])
 
 
 def _is_unfit(word: str) -> bool:
@@ -22,9 +30,16 @@ class Manners:
     """The rules that follow from a vocabulary."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
+        def ids(words: Iterable[str]) -> set[int]:
+            return {vocabulary.ids[word] for word in words if word in vocabulary}
+
         self.stops = vocabulary.encode(STOPS)
-        self.unfit = [*range(len(SPECIALS)), *(i for word, i in vocabulary.ids.items() if _is_unfit(word))]
-        self.names = [index for word, index in vocabulary.ids.items() if is_name(word)]
+        self.unfit = [*range(len(SPECIALS)), *ids(filter(_is_unfit, vocabulary.ids))]
+        self.names = list(ids(filter(is_name, vocabulary.ids)))
+        self.marks = ids(_MARKS)
+        self.may_repeat = ids(_MAY_REPEAT)
+        self.never_last = ids(_NEVER_LAST)
+        self.never_first = ids(_NEVER_FIRST)
 
 
 class StoryManners:
@@ -32,13 +47,22 @@ class StoryManners:
 
     def __init__(self, manners: Manners, words: StoryWords, sentences: Sequence[Sequence[str]]) -> None:
         self.manners = manners
-        written = [tuple(words.written(sentence)) for sentence in sentences]
-        self.own = sorted({token for sentence in written for token in sentence})
-        self.unfit = words.written(word for word in words.extra if _is_unfit(word))
-        self.sentences = {sentence[:-1] if sentence[-1] in manners.stops else sentence for sentence in written}
+        self.own = sorted({token for sentence in sentences for token in words.written(sentence)})
+        self.unfit = words.written(filter(_is_unfit, words.extra))
+        fit = (words.written(word for word in sentence if not _is_unfit(word)) for sentence in sentences)
+        self.sentences = set(map(self._without_marks, fit))
 
     def after(self, prefix: Tokens) -> list[int]:
-        banned = []
-        if len(prefix) < _SHORTEST - 1 or prefix in self.sentences:
-            banned += self.manners.stops
+        manners = self.manners
+        if not prefix:
+            return list(manners.never_first)
+        last = prefix[-1]
+        banned = [last, *(token for token in prefix if token not in manners.may_repeat)]
+        banned += [second for first, second in pairwise(prefix) if first == last]
+        words = self._without_marks(prefix)
+        if len(words) < _SHORTEST or last in manners.never_last or words in self.sentences:
+            banned += manners.stops
         return banned
+
+    def _without_marks(self, tokens: Iterable[int]) -> Tokens:
+        return tuple(token for token in tokens if token not in self.manners.marks)

@@ -1,4 +1,4 @@
-"""MGCN-DP's fields. `examples/mgcn-dp-paper.toml` sets them as the paper does."""
+"""MGCN-DP's fields. `recipes/mgcn-dp-paper.toml` sets them as the paper does."""
 
 from __future__ import annotations
 
