@@ -20,7 +20,7 @@ class Story:
     """
 
     sentences: tuple[str, ...]
-    id: str = "1"
+    id: str = ""
     ending: str | None = None
     candidates: tuple[str, ...] = ()
     label: int | None = None

@@ -87,6 +87,13 @@ def test_any_cell_survives_any_delimiter(tmp_path_factory, cells, mark):
     assert [story.sentences for story in read_stories(path)] == [(" ".join(cell.split()),) for cell in cells]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Zoé’s 椒挫辣滥 fell.", "utf-8"), ("é", "utf-8"), ("Zoé", "cp1252"), ("Zoé ran.", "utf-16")]
+)
+def test_a_short_file_is_not_taken_for_another_encoding(read, text, encoding):
+    assert str(read(text.encode(encoding), "f.txt")[0]) == text.replace("’", "'")
+
+
 def test_other_sentence_columns_are_all_context_unless_references_are_wanted(read, tmp_path):
     text = "sentence1,sentence2,sentence3\nA a.,B b.,C c.\nD d.,E e.,\n"
     assert [story.sentences for story in read(text)] == [("A a.", "B b.", "C c."), ("D d.", "E e.")]

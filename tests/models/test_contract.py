@@ -36,7 +36,7 @@ def test_hepa():
     "fields",
     [
         {},
-        {"units": ["logic"], "nli_probabilities": False},
+        {"units": ["logic"], "nli_probabilities": False, "sentiment": False},
         {"units": ["content"], "esim_vectors": False, "products": False},
         {"freeze_esim": False},
     ],

@@ -1,10 +1,14 @@
 from dataclasses import replace
+from random import Random
 
 import pytest
 import torch
 
 import storyend
+from storyend.inference import loading
+from storyend.models.judges.logic import Logic
 from storyend.models.judges.wrong_endings import cloze_items
+from storyend.nn.hardware import Hardware
 from storyend.records import Story
 from tests import toys
 
@@ -23,8 +27,6 @@ def test_each_sentence_is_encoded_once_however_many_endings(tiny_judge):
 
 
 def test_a_frozen_esim_runs_once_for_all_epochs_and_does_not_change(tmp_path, cloze, tiny_esim, monkeypatch):
-    from storyend.models.judges.logic import Logic
-
     calls, extract = [], Logic.extract
     monkeypatch.setattr(Logic, "extract", lambda self, texts: calls.append(1) or extract(self, texts))
     trained = storyend.train("logic", cloze, out=tmp_path / "j", esim=tiny_esim, epochs=3, **toys.TINY_LOGIC)
@@ -34,7 +36,7 @@ def test_a_frozen_esim_runs_once_for_all_epochs_and_does_not_change(tmp_path, cl
 
 
 def load(name):
-    return storyend.api.common.loaded(name, "cpu", "fp32", ()).model
+    return loading.load(name, Hardware.of("cpu")).model
 
 
 def test_stored_features_of_a_shortened_story_are_those_of_the_short_story(tiny_judge):
@@ -43,6 +45,17 @@ def test_stored_features_of_a_shortened_story_are_those_of_the_short_story(tiny_
     (whole,), (short,) = model.examples([long]), model.examples([replace(long, sentences=long.sentences[2:])])
     shortened = replace(whole, plot=whole.plot[2:])
     assert model.outcomes([shortened])[0][0] == pytest.approx(model.outcomes([short])[0][0], abs=1e-5)
+
+
+def test_pre_training_leaves_esim_alone_and_is_rehearsed_afterwards(tiny_esim, roc):
+    config = Logic.Config.of({"esim": tiny_esim, "stories": str(roc), "freeze_esim": False, "rehearsal": 0.5})
+    model = Logic.prepare(config, [], load)
+    before, after = model.stages(toys.cloze_items())
+    esim = {id(parameter) for parameter in model.esim.parameters()}
+    assert [esim <= set(map(id, stage.parameters)) for stage in (before, after)] == [False, True]
+    assert esim.isdisjoint(map(id, before.parameters))
+    sizes = [len(model.batch(stage.examples[:8], Random(0)).right) for stage in (before, after)]
+    assert [*sizes, len(model.batch(after.examples[:8]).right)] == [8, 12, 8]
 
 
 def test_wrong_endings_carry_the_storys_own_name(tiny_esim):

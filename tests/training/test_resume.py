@@ -82,7 +82,7 @@ def test_a_run_made_longer_is_the_longer_run(tmp_path, roc, unbroken, shorter):
 @pytest.mark.parametrize(("folds", "call"), [(None, 4), (None, 7), (None, 11), (2, 5), (2, 9), (2, 15)])
 def test_stages_and_folds_resume_too(tmp_path, cloze, roc, tiny_esim, folds, call):
     settings = toys.TINY_LOGIC | {"esim": tiny_esim, "stories": roc, "pretrain_batch_size": 16, "folds": folds}
-    settings |= {"epochs": 2, "batch_size": 16, "save_every": 2}
+    settings |= {"freeze_esim": call % 2 == 0, "epochs": 2, "batch_size": 16, "save_every": 2}
     storyend.train("logic", cloze, out=tmp_path / "whole", **settings)
     with pytest.raises(Stop):
         storyend.train("logic", cloze, out=tmp_path / "broken", on_step=stop_at(call), **settings)

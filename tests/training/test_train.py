@@ -45,7 +45,16 @@ def test_fine_tuning_starts_from_the_model(tmp_path, roc, tiny_writer, cli):
     assert tuned.validation["loss"] < fresh.validation["loss"] / 2
     tune = ["--train", roc, "--out", tmp_path / "c", "--from", tiny_writer]
     assert cli("train", "mgcn-dp", *tune, "--set", "width=32").refuses("width")
+    assert cli("train", "mgcn-dp", *tune, "--set", "vectors=other.txt").refuses("vectors")
     assert cli("train", "hepa", *tune).refuses("not of hepa")
+
+
+def test_a_pre_trained_judge_is_fine_tuned_without_its_stories(tmp_path, cloze, roc, tiny_esim):
+    stories = shutil.copy(roc, tmp_path)
+    settings = toys.TINY_LOGIC | {"esim": tiny_esim, "stories": stories, "epochs": 1}
+    base = storyend.train("logic", cloze, out=tmp_path / "a", **settings)
+    Path(stories).unlink()
+    assert storyend.train("logic", cloze, out=tmp_path / "b", from_=base, epochs=1).steps == 2 < base.steps
 
 
 def test_training_from_the_cache_imports_no_spacy(tmp_path, roc, tiny_writer):

@@ -135,7 +135,7 @@ def _rows(data: Any, options: ReadOptions) -> tuple[list[Any], str, list[Any]]:
 def _row(number: int, item: Any) -> Story | BadRow:
     if isinstance(item, BadRow):
         return item
-    story = as_story(item) if isinstance(item, Story) else Story((), str(number), item)
+    story = as_story(item, str(number)) if isinstance(item, Story) else Story((), str(number), item)
     if not story.candidates:
         checked_text(story.ending or "", f"the reference ending of item {number}")
     elif story.label not in range(1, len(story.candidates) + 1):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, Literal, Self
@@ -33,17 +33,15 @@ class Loss:
 
 @dataclass(frozen=True)
 class Stage:
-    """A stretch of training. What it leaves as `None` comes from the run's settings.
+    """A stretch of training, whose `settings` override the run's.
 
-    One with `epochs` of its own is pre-training: it is not validated, and its learning rate falls to nothing.
+    One with `epochs` among them is pre-training: it is neither validated nor averaged.
     """
 
     name: str
     examples: Sequence[Any]
     parameters: Sequence[nn.Parameter]
-    epochs: int | None = None
-    batch_size: int | None = None
-    learning_rate: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Model(ABC):
@@ -85,6 +83,9 @@ class FittedModel(Model):
 
 class NeuralModel(nn.Module, Model):
     """A model that the training loop steps."""
+
+    # Fields that only `prepare` acts on, so that fine-tuning cannot change them.
+    settled_by_prepare: ClassVar[Collection[str]] = ("vocabulary_size", "vectors")
 
     def __init__(self, config: Any, vocabulary: Vocabulary) -> None:
         super().__init__()

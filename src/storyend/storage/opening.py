@@ -22,6 +22,7 @@ FileName = str | os.PathLike[str]
 
 STDIN = "-"
 COMPRESSED = (".gz", ".xz", ".bz2")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_LINE = 5_000_000
 
@@ -119,10 +120,11 @@ class Source:
             # UTF-8 cut inside a character passes for Windows-1252; an even cut keeps UTF-16 whole.
             end = sample.rfind(b"\n") + 1 or len(sample)
             sample = sample[: end + end % 2 if b"\0" in sample else end]
-        match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if match is None:
+        # Any bytes pass for Windows-1252, so it comes last, however tidy they look in it.
+        fitting = [match.encoding for match in from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)]
+        if not fitting:
             raise self._not_text()
-        return match.encoding
+        return min(fitting, key=_ENCODINGS.index)
 
     def _not_text(self) -> StoryEndError:
         return StoryEndError(

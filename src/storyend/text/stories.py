@@ -21,7 +21,7 @@ KEY_BYTES = 6
 def as_story(story: StoryLike, id: str = "1") -> Story:
     """A string is split into sentences; sentences that are given are kept as given."""
     if isinstance(story, Story):
-        return replace(story, sentences=as_story(story.sentences).sentences)
+        return replace(story, sentences=as_story(story.sentences).sentences, id=story.id or id)
     if isinstance(story, str):
         check_length(len(story))
         sentences: Sequence[str] = split_sentences(story)
@@ -83,3 +83,11 @@ def record_key(record: Record) -> bytes:
     if isinstance(record, Pair):
         return text_key(record.premise + record.hypothesis)
     return text_key("".join(record.words))
+
+
+def fingerprint(records: Sequence[Record]) -> dict[str, int | str]:
+    """Of what was read, so that saving a file another way does not change it."""
+    digest = hashlib.sha256()
+    for record in records:
+        digest.update(repr(record).encode())
+    return {"count": len(records), "sha256": digest.hexdigest()[:16]}

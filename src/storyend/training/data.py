@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -49,7 +48,7 @@ def _for_training(record: Record, wanted: Data) -> Record:
         return Story(record.sentences, ending=ending)
     if len(record.candidates) < 2:
         raise StoryEndError(f"story {record.id} has one ending. A judge needs a wrong one too: add it.")
-    return replace(record, id="1", cells={})
+    return replace(record, id="", cells={})
 
 
 def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[Record], list[Record]]:
@@ -60,14 +59,6 @@ def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[R
     log.info("holding out %d of %d for validation", count, len(records))
     kept = [record for index, record in enumerate(records) if index not in held]
     return kept, [records[index] for index in sorted(held)]
-
-
-def fingerprint(records: Sequence[Record]) -> dict[str, int | str]:
-    """Of what was read, so that saving a file another way does not change it."""
-    digest = hashlib.sha256()
-    for record in records:
-        digest.update(repr(record).encode())
-    return {"count": len(records), "sha256": digest.hexdigest()[:16]}
 
 
 def mean_words(records: Sequence[Record]) -> int | None:

@@ -64,7 +64,7 @@ class Loop:
         if progress.step:
             log.info("resuming from step %d", progress.step)
             self.model.load_state_dict(self.state.weights)
-        spans = [self._epochs(stage) * self._steps_per_epoch(stage) for stage in stages]
+        spans = [self._settings(stage).epochs * self._steps_per_epoch(stage) for stage in stages]
         self.total = min(sum(spans), self.training.max_steps or sum(spans))
         self.started = time.monotonic() - progress.seconds
         with closing(SummaryWriter(str(self.folder / LOGS), purge_step=progress.step + 1)) as self.board:
@@ -73,14 +73,14 @@ class Loop:
                 self._run_stage(stage, start, min(start + spans[number], self.total))
         return self._conclude()
 
-    def _epochs(self, stage: Stage) -> int:
-        return self.training.epochs if stage.epochs is None else stage.epochs
+    def _settings(self, stage: Stage) -> Training:
+        return self.training.model_copy(update=stage.settings)
 
     def _steps_per_epoch(self, stage: Stage) -> int:
-        return math.ceil(len(stage.examples) / (stage.batch_size or self.training.batch_size))
+        return math.ceil(len(stage.examples) / self._settings(stage).batch_size)
 
     def _run_stage(self, stage: Stage, start: int, stop: int) -> None:
-        progress, training = self.state.progress, self.training
+        progress, training = self.state.progress, self._settings(stage)
         if not start <= progress.step < stop:
             return
         optimizers = optimizers_for(self.model, stage.parameters, training)
@@ -88,17 +88,15 @@ class Loop:
             restore_moments(optimizers, self.state.moments)
         else:
             self.state.average = {}
-        is_main = stage.epochs is None
-        schedule = training if is_main else training.model_copy(update={"decay_epochs": stage.epochs})
         per_epoch = self._steps_per_epoch(stage)
         batches = self._batches(stage, progress.step - start)
         while progress.step < stop and progress.checks_since_best < training.patience:
-            factor = schedule.rate_factor(progress.step - start, per_epoch)
-            self._step(stage, next(batches), optimizers, factor * (stage.learning_rate or training.learning_rate))
+            rate = training.learning_rate * training.rate_factor(progress.step - start, per_epoch)
+            self._step(stage, next(batches), optimizers, rate)
             progress.step += 1
             progress.seconds = time.monotonic() - self.started
             self.on_step(progress.step, self.total)
-            if is_main:
+            if "epochs" not in stage.settings:
                 self._update_average(progress.step - start)
                 if self.validation and (progress.step - start) % (training.validate_every or per_epoch) == 0:
                     self._check()
@@ -115,7 +113,7 @@ class Loop:
         epoch, skip = divmod(done, self._steps_per_epoch(stage))
         while True:
             chance = Random(f"{self.training.seed} {stage.name} {epoch}")
-            for rows in epoch_batches(sizes, stage.batch_size or self.training.batch_size, chance)[skip:]:
+            for rows in epoch_batches(sizes, self._settings(stage).batch_size, chance)[skip:]:
                 yield [stage.examples[row] for row in rows]
             epoch, skip = epoch + 1, 0
 

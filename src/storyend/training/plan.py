@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import os
 import tomllib
 from collections.abc import Mapping
@@ -18,7 +17,6 @@ from storyend.storage.atomic import PARTIAL, make_folder, write_json
 from storyend.storage.opening import FileName, Source
 from storyend.training.settings import MAY_RISE, Training
 
-log = logging.getLogger(__name__)
 PLAN = "run.json"
 
 
@@ -70,6 +68,6 @@ def _require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any
     for key, value in now.items():
         was = before.get(key, value)
         rises = key in MAY_RISE and was is not None and (value is None or value >= was)
-        if value != was and not rises and key != "save_every":
+        if value != was and not rises:
             change = "has changed" if key.endswith("data") else f"was {was}, and is now {value}"
             raise StoryEndError(f"the run in {folder} cannot resume: {key} {change}. {remedy}")

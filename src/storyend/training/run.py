@@ -23,8 +23,8 @@ from storyend.records import Record, Trained
 from storyend.storage import checkpoint
 from storyend.storage.atomic import replacing, write_json
 from storyend.storage.opening import FileName
-from storyend.text.stories import record_key
-from storyend.training.data import fingerprint, hold_out, mean_words, read_records
+from storyend.text.stories import fingerprint, record_key
+from storyend.training.data import hold_out, mean_words, read_records
 from storyend.training.folds import cross_validate, folds_of, mean_figures
 from storyend.training.loop import Loop
 from storyend.training.plan import check_folder, claim_folder, split_settings
@@ -176,11 +176,18 @@ class Run:
 
 def _continued(base: Loaded, config: Any) -> NeuralModel:
     """The base model's vocabulary and weights, under a config that may differ in its dropout, say."""
+    before = base.model.config.model_dump()
+    changed = [key for key, value in config.model_dump().items() if value != before[key]]
+
+    def refusal(keys: Sequence[str]) -> StoryEndError:
+        return StoryEndError(
+            f"the weights of {base.name} do not fit a change of {', '.join(keys)}. Leave that as it is."
+        )
+
+    if settled := [key for key in changed if key in base.model.settled_by_prepare]:
+        raise refusal(settled)
     try:
         model: NeuralModel = type(base.model).load(base.folder, config)
     except StoryEndError as error:
-        changed = [key for key, value in config.model_dump().items() if value != base.model.config.model_dump()[key]]
-        raise StoryEndError(
-            f"the weights of {base.name} do not fit once {', '.join(changed)} is changed. Leave that as it is."
-        ) from error
+        raise refusal(changed) from error
     return model

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any, NamedTuple
 
@@ -28,18 +28,19 @@ _BATCH = 64
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """`features` is whatever a judge computes once for all epochs, with a row for each ending."""
+    """`features` is whatever a judge computes once for all epochs, by name, with a row for each ending."""
 
     plot: Sequence[list[int]]
     endings: Sequence[list[int]]
     right: int
-    features: Tensor | None = None
+    features: Mapping[str, Tensor] = field(default_factory=dict)
+    made: bool = False  # by rule, for pre-training
 
 
 class Batch(NamedTuple):
     texts: Texts
     right: Tensor
-    features: Tensor | None
+    features: dict[str, Tensor]
 
 
 def score_unit(*, inputs: int, width: int, dropout: float) -> nn.Module:
@@ -75,11 +76,10 @@ class HingeJudge(NeuralModel, JudgeModel):
         sentences = [text for item in items for text in item.plot] + [text for item in items for text in item.endings]
         plots = Layout([len(item.plot) for item in items], self.device)
         endings = Layout([len(item.endings) for item in items], self.device)
-        features = [item.features for item in items if item.features is not None]
         return Batch(
             Texts(*pack(sentences, self.device), plots, endings),
             torch.tensor([item.right for item in items], device=self.device),
-            torch.cat(features).to(self.device) if features else None,
+            {name: torch.cat([item.features[name] for item in items]).to(self.device) for name in items[0].features},
         )
 
     def _varied(self, item: Item, chance: Random) -> Item:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from functools import cached_property
+from random import Random
+from typing import Annotated, Any, Literal, Self
 
 import torch
 from pydantic import Field
@@ -22,15 +24,18 @@ from storyend.nn.content import ContentUnit, Texts
 from storyend.nn.dropout import Dropout
 from storyend.nn.embedding import WordVectors
 from storyend.nn.layout import Layout
+from storyend.nn.mood import MoodUnit
 from storyend.nn.recurrent import Recurrent
 from storyend.records import NLI_LABELS, Story
 from storyend.settings import LISTED, Settings
-from storyend.text.stories import record_key
+from storyend.text.sentiment import sentiment
+from storyend.text.stories import fingerprint, record_key
 from storyend.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 TRACKED = 4  # the last sentences, whose logic is followed
 _BATCH = 64
+_FEWEST_STORIES = 10
 
 
 class LogicConfig(Settings):
@@ -47,8 +52,10 @@ class LogicConfig(Settings):
     esim_vectors: bool = True
     nli_probabilities: bool = True
     products: bool = True
+    sentiment: bool = True
     shorten_stories: float = Field(0.1, ge=0, le=1)
-    stories: str | None = None
+    stories: str | None = Field(None, exclude=True)  # this run's alone: a fine-tuning must not look for the file
+    rehearsal: float = Field(0.25, ge=0, le=4)
     pretrain_epochs: int = Field(2, ge=1)
     pretrain_batch_size: int = Field(128, ge=1)
     pretrain_learning_rate: float = Field(2e-3, gt=0)
@@ -56,6 +63,7 @@ class LogicConfig(Settings):
 
 class Logic(HingeJudge):
     Config = LogicConfig
+    settled_by_prepare = ("esim", "esim_config")
     training_defaults = {"epochs": 6, "batch_size": 32, "warmup_steps": 20, "average": 0.99}  # noqa: RUF012
     config: LogicConfig
 
@@ -69,7 +77,6 @@ class Logic(HingeJudge):
         self.esim.classifier.requires_grad_(self.tunes_esim and config.nli_probabilities)
         self.dropout = Dropout(config.dropout)
         self.words = self.content = self.tracker = None
-        self._pretrained_on: set[bytes] = set()
         inputs = 0
         if "content" in config.units:
             self.words = self.esim.words if config.esim_vectors else WordVectors(len(vocabulary), esim.word_width)
@@ -82,6 +89,8 @@ class Logic(HingeJudge):
             self.tracker = Recurrent("gru", inputs=features, width=config.tracker_width, both_ways=True)
             inputs += TRACKED * 2 * config.tracker_width
         self.scorer = score_unit(inputs=inputs, width=config.score_width, dropout=config.dropout)
+        self.mood = MoodUnit(sentences=TRACKED) if config.sentiment else None
+        self._rehearsed: list[Item] = []
 
     @classmethod
     def prepare(cls, config: LogicConfig, records: Sequence[Story], load: Loader) -> Self:
@@ -97,45 +106,72 @@ class Logic(HingeJudge):
         self.esim.train(mode and self.tunes_esim)
         return self
 
+    @cached_property
+    def _stories(self) -> list[Story]:
+        if self.config.stories is None:
+            return []
+        reading = Reading(self.config.stories, ReadOptions(), references=True)
+        stories = list(reading) if reading.holds == "stories" else []
+        if len(stories) < _FEWEST_STORIES:
+            raise StoryEndError(
+                f"{reading.name} does not hold {_FEWEST_STORIES} stories with one ending each. "
+                "Set stories to a file that does."
+            )
+        return [Story(story.sentences, ending=story.ending) for story in stories]
+
     def stages(self, records: Sequence[Story]) -> list[Stage]:
         config = self.config
-        if config.stories is None:
+        if not self._stories:
             return super().stages(records)
-        reading = Reading(config.stories, ReadOptions(), references=True)
-        if reading.holds != "stories":
-            raise StoryEndError(
-                f"{reading.name} does not hold stories with one ending each. Set stories to such a file."
-            )
-        items = cloze_items(list(reading), self.vocabulary, self.esim.words.weight)
-        if not items:
-            raise StoryEndError(f"{reading.name} has too few stories to make wrong endings of. Give more.")
-        self._pretrained_on = set(map(record_key, items))
-        log.info("pre-training on %d stories, against wrong endings made by rule", len(items))
-        pretraining = Stage(
-            "pretrain",
-            self.examples(items),
-            self.trainable(),
-            config.pretrain_epochs,
-            config.pretrain_batch_size,
-            config.pretrain_learning_rate,
-        )
-        return [pretraining, *super().stages(records)]
+        log.info("pre-training on %d stories, against wrong endings made by rule", len(self._stories))
+        stories = cloze_items(self._stories, self.vocabulary, self.esim.words.weight)
+        made = [replace(item, made=True) for item in super().examples(stories)]
+        if self.mood:
+            # Endings that were turned round by rule would teach the mood unit the rule, so it sees none.
+            made = [_adding(item, "moods", torch.zeros(len(item.endings), TRACKED + 1)) for item in made]
+        extracted = self._extracted(made)
+        self._rehearsed = made if self.tunes_esim else extracted
+        in_esim = {id(parameter) for parameter in self.esim.parameters()}
+        parameters = [parameter for parameter in self.trainable() if id(parameter) not in in_esim]
+        settings = {
+            "epochs": config.pretrain_epochs,
+            "decay_epochs": config.pretrain_epochs,
+            "batch_size": config.pretrain_batch_size,
+            "learning_rate": config.pretrain_learning_rate,
+            "optimizer": "muon",
+        }
+        return [Stage("pretrain", extracted, parameters, settings), *super().stages(records)]
+
+    def batch(self, examples: Sequence[Item], chance: Random | None = None) -> Batch:
+        """Cloze items never have an ending that is off the topic, so without rehearsal the judge forgets those."""
+        if chance and self._rehearsed and not examples[0].made:
+            examples = [*examples, *chance.choices(self._rehearsed, k=round(self.config.rehearsal * len(examples)))]
+        return super().batch(examples, chance)
 
     def also_saw(self) -> set[bytes]:
-        return self._pretrained_on
+        return set(map(record_key, self._stories))
+
+    def provenance(self) -> dict[str, Any]:
+        return {"pre-training data": fingerprint(self._stories)}
+
+    def examples(self, records: Sequence[Story]) -> list[Item]:
+        items = super().examples(records)
+        if self.mood:
+            items = [_adding(item, "moods", _moods(story)) for item, story in zip(items, records, strict=True)]
+        return items if self.tunes_esim else self._extracted(items)
 
     @torch.no_grad()
-    def examples(self, records: Sequence[Story]) -> list[Item]:
-        """A frozen ESIM's features are computed here, once for all epochs."""
-        items = super().examples(records)
-        if self.tracker is None or self.tunes_esim:
+    def _extracted(self, items: list[Item]) -> list[Item]:
+        """With the features of ESIM as it now is, which are thus computed once for all epochs."""
+        if self.tracker is None:
             return items
         self.esim.eval()
+        extracted = []
         for start in range(0, len(items), _BATCH):
             some = items[start : start + _BATCH]
             features = self.extract(self.batch(some).texts).cpu().split([len(item.endings) for item in some])
-            items[start : start + _BATCH] = [replace(item, features=f) for item, f in zip(some, features, strict=True)]
-        return items
+            extracted += [_adding(item, "esim", own) for item, own in zip(some, features, strict=True)]
+        return extracted
 
     def extract(self, texts: Texts) -> Tensor:
         """(ending, TRACKED, feature): ESIM on each of the last sentences against the ending."""
@@ -153,20 +189,33 @@ class Logic(HingeJudge):
         return hidden.new_zeros(*present.shape, hidden.shape[1]).index_put((present,), hidden)
 
     def raw_scores(self, batch: Batch) -> Tensor:
-        texts = batch.texts
+        texts, present = batch.texts, _tracked(batch.texts)
         parts = []
         if self.content and self.words:
             plot, ending = self.content(self.words(texts.ids), texts)
             parts += [plot, ending, plot * ending][: 2 + self.config.products]
         if self.tracker:
-            features = self.extract(texts) if batch.features is None else batch.features * _tracked(texts)[..., None]
+            features = batch.features["esim"] * present[..., None] if "esim" in batch.features else self.extract(texts)
             steps = Layout([TRACKED] * len(features), self.device)
             parts.append(self.tracker(self.dropout(features.flatten(0, 1)), steps).view(len(features), -1))
-        scores: Tensor = self.scorer(torch.cat(parts, dim=1))
-        return scores.squeeze(1)
+        scores: Tensor = self.scorer(torch.cat(parts, dim=1)).squeeze(1)
+        if self.mood:
+            moods = batch.features["moods"]
+            scores = scores + self.mood(moods[:, :TRACKED] * present, moods[:, TRACKED:])
+        return scores
 
 
 def _tracked(texts: Texts) -> Tensor:
     """(ending, TRACKED): whether the story has that sentence. A shorter one is padded in front."""
     lengths = texts.plots.lengths[texts.endings.owners, None]
     return torch.arange(TRACKED, 0, -1, device=lengths.device) <= lengths
+
+
+def _moods(story: Story) -> Tensor:
+    """(ending, TRACKED + 1): the sentiment of the last sentences, and of the ending."""
+    plot = [*[0.0] * TRACKED, *map(sentiment, story.sentences[-TRACKED:])][-TRACKED:]
+    return torch.tensor([[*plot, sentiment(ending)] for ending in story.candidates])
+
+
+def _adding(item: Item, name: str, features: Tensor) -> Item:
+    return replace(item, features={**item.features, name: features})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from storyend.text.spelling import STOPS
 from storyend.text.vocabulary import SPECIALS, Vocabulary
 
 _MARKS = frozenset([*STOPS, ",", "-", "$", "%"])
+_UNFIT = re.compile(r'^[\W_]+$|["()\[\]<>]')
 _SHORTEST = 2  # words
 # A small model's commonest fault is to say a thing twice, so only these words may stand twice.
 _MAY_REPEAT = frozenset(
@@ -23,7 +25,7 @@ _NEVER_FIRST = frozenset([*_MARKS - {"$"}, *"'s n't 'm 'd 've 'll 're".split()])
 
 def _is_unfit(word: str) -> bool:
     """Quotation marks and brackets would be left open, and stray symbols mean nothing."""
-    return word not in _MARKS and (not any(map(str.isalnum, word)) or any(mark in word for mark in '"()[]<>'))
+    return word not in _MARKS and bool(_UNFIT.search(word))
 
 
 class Manners:

@@ -62,6 +62,7 @@ class State:
 
 class MgcnDp(NeuralModel, StepWriter):
     Config = MgcnConfig
+    settled_by_prepare = (*NeuralModel.settled_by_prepare, "parser")
     config: MgcnConfig
 
     def __init__(self, config: MgcnConfig, vocabulary: Vocabulary) -> None:
