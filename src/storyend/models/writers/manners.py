@@ -21,6 +21,8 @@ _MAY_REPEAT = frozenset(
 )
 _NEVER_LAST = frozenset("a an the and but or my our your their very because I he she we they , - $".split())
 _NEVER_FIRST = frozenset([*_MARKS - {"$"}, *"'s n't 'm 'd 've 'll 're".split()])
+# Phrases so likely after anything that search pads endings with them. The story must have their last word.
+_PADDING = (("at", "the", "end"), ("to", "the", "store"))
 
 
 def _is_unfit(word: str) -> bool:
@@ -42,6 +44,7 @@ class Manners:
         self.may_repeat = ids(_MAY_REPEAT)
         self.never_last = ids(_NEVER_LAST)
         self.never_first = ids(_NEVER_FIRST)
+        self.padding = [tuple(vocabulary.encode(phrase)) for phrase in _PADDING]
 
 
 class StoryManners:
@@ -50,6 +53,7 @@ class StoryManners:
     def __init__(self, manners: Manners, words: StoryWords, sentences: Sequence[Sequence[str]]) -> None:
         self.manners = manners
         self.own = sorted({token for sentence in sentences for token in words.written(sentence)})
+        self.padding = [phrase for phrase in manners.padding if phrase[-1] not in self.own]
         self.unfit = words.written(filter(_is_unfit, words.extra))
         fit = (words.written(word for word in sentence if not _is_unfit(word)) for sentence in sentences)
         self.sentences = set(map(self._without_marks, fit))
@@ -61,6 +65,7 @@ class StoryManners:
         last = prefix[-1]
         banned = [last, *(token for token in prefix if token not in manners.may_repeat)]
         banned += [second for first, second in pairwise(prefix) if first == last]
+        banned += [phrase[-1] for phrase in self.padding if prefix[-2:] == phrase[:-1]]
         words = self._without_marks(prefix)
         if len(words) < _SHORTEST or last in manners.never_last or words in self.sentences:
             banned += manners.stops

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import pad
 
 from storyend.models.writers.mgcn_config import MgcnConfig
 from storyend.nn.decoder import DecoderLayer, Memory, sinusoids
@@ -15,6 +15,7 @@ from storyend.nn.embedding import WordVectors
 from storyend.nn.graph import GraphNetwork
 from storyend.nn.layout import Layout
 from storyend.nn.levels import MultiLevelGraph
+from storyend.nn.output import word_losses
 from storyend.nn.pointer import Pointer
 from storyend.nn.recurrent import Recurrent
 
@@ -104,7 +105,7 @@ class MgcnNetwork(nn.Module):
             states = layer(states, endings, memory)
         states = self.norm(states)
         known = targets < self.output.out_features
-        losses = cross_entropy(self.output(states).float(), targets * known, reduction="none")
+        losses = word_losses(self.output, states, targets * known)
         if self.pointer is None:
             return losses
         log_gate, shares = self.pointer(endings.pad(states), encoded.words, encoded.present)
