@@ -7,9 +7,10 @@ import torch
 import storyend
 from storyend.inference import loading
 from storyend.models.judges.logic import Logic
-from storyend.models.judges.wrong_endings import cloze_items
+from storyend.models.judges.wrong_endings import cloze_items, written_items
 from storyend.nn.hardware import Hardware
 from storyend.records import Story
+from storyend.text.stories import record_key
 from tests import toys
 
 
@@ -56,6 +57,24 @@ def test_pre_training_leaves_esim_alone_and_is_rehearsed_afterwards(tiny_esim, r
     assert esim.isdisjoint(map(id, before.parameters))
     sizes = [len(model.batch(stage.examples[:8], Random(0)).right) for stage in (before, after)]
     assert [*sizes, len(model.batch(after.examples[:8]).right)] == [8, 12, 8]
+
+
+def test_written_wrong_endings_find_their_stories_by_hash(tmp_path, tiny_esim, roc):
+    stories = list(storyend.read_stories(roc))
+    file = tmp_path / "wrong.tsv"
+    file.write_text(f"story\twrong\n{record_key(stories[3]).hex()}\tIt ate a hat.\n000000000000\tOf another.\n")
+    (item,) = written_items(stories, str(file))
+    assert (item.sentences, item.candidates, item.label) == (
+        stories[3].sentences,
+        (stories[3].ending, "It ate a hat."),
+        1,
+    )
+    with pytest.raises(storyend.StoryEndError, match="none of the stories"):
+        written_items(stories[4:], str(file))
+    config = {"esim": tiny_esim, "stories": str(roc), "wrong_endings": str(file), "rehearsal": 0}
+    model = Logic.prepare(Logic.Config.of(config), [], load)
+    examples = model.stages(toys.cloze_items())[-1].examples
+    assert (len(examples), len(model.batch(examples[:8], Random(0)).right)) == (48, 16)
 
 
 def test_wrong_endings_carry_the_storys_own_name(tiny_esim):

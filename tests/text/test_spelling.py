@@ -37,6 +37,22 @@ def test_tokens_come_out_as_typed(tokens, typed):
     assert spelling.as_typed(tokens.split()) == typed
 
 
+@pytest.mark.parametrize(
+    ("story", "ending", "whole"),
+    [
+        ("Mr. Okafor dug .", "Mr. was glad .", "Mr. Okafor was glad ."),
+        ("Mr. Okafor met Mr. Lee .", "Mr. Lee was glad .", "Mr. Lee was glad ."),
+        ("dr. lee came .", "I thanked dr. .", "I thanked dr. lee ."),
+        ("Anne - Marie sang .", "Anne 's song won .", "Anne - Marie 's song won ."),
+        ("Anne - Marie sang .", "Anne - Marie won .", "Anne - Marie won ."),
+        ("Dr. Diaz - Oye came .", "Dr. left .", "Dr. Diaz - Oye left ."),
+        ("Bo saw the Dr. today . X - ray", "the Dr. left .", "the Dr. left ."),
+    ],
+)
+def test_a_name_is_written_whole(story, ending, whole):
+    assert " ".join(spelling.whole_names(ending.split(), story.split())) == whole
+
+
 def test_an_ending_is_learnt_with_one_stop_and_no_quotes():
     assert spelling.one_sentence(["he", "said", '"', "no", "!", '"']) == ["he", "said", "no", "!"]
     assert spelling.one_sentence(["he", "left", "..."]) == ["he", "left", "."]

@@ -7,7 +7,8 @@ import re
 from storyend.text.cleaning import clean
 
 _END = re.compile(r"""(?<![.!?])([.!?]+)(["')\]]*) """)
-_TITLES = frozenset("mr mrs ms mx dr prof st mt ft capt sgt lt col gen gov sen rev fr det vs e.g i.e approx".split())
+TITLES = frozenset("mr mrs ms mx dr prof st mt ft capt sgt lt col gen gov sen rev fr det".split())
+_NEVER_LAST = TITLES | {"vs", "e.g", "i.e", "approx"}
 _ABBREVIATIONS = frozenset(
     "etc jr sr inc ltd co corp ave rd blvd dept lb lbs oz ph.d jan feb aug sept oct nov dec".split()
 )
@@ -59,7 +60,7 @@ def _is_full_stop(before: str, following: str) -> bool:
     spelt = words[-1].lstrip("\"'([")
     word = spelt.lower()
     opens = following.lower() in _OPENERS and (following[0].isupper() or before.islower())
-    if word in _TITLES:
+    if word in _NEVER_LAST:
         return word in ("st", "dr") and opens
     if word == "no":
         return not following.isdigit()

@@ -12,6 +12,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from storyend.records import Tree
 from storyend.text.cleaning import close_up
+from storyend.text.sentences import TITLES
 
 STOPS = (".", "!", "?")
 
@@ -82,6 +83,26 @@ def one_sentence(words: Sequence[str]) -> list[str]:
     while kept and not any(map(str.isalnum, kept[-1])) and kept[-1] not in (*STOPS, "%", "+"):
         kept.pop()
     return kept if kept and kept[-1] in STOPS else [*kept, "."]
+
+
+def whole_names(ending: Sequence[str], story: Sequence[str]) -> list[str]:
+    """Gives a title its name, and half a hyphenated name its other half. A writer takes either for a whole name."""
+    rests: dict[str, Sequence[str]] = {}
+    for index, word in enumerate(story):
+        end = index + 1
+        if word.lower().rstrip(".") in TITLES and (word.endswith(".") or word.istitle()):
+            end += 1 + (list(story[end : end + 1]) == ["."])
+        while word.istitle() and list(story[end : end + 1]) == ["-"] and "".join(story[end + 1 : end + 2]).istitle():
+            end += 2
+        rest = story[index + 1 : end]
+        if rest and rest[-1][0].isalpha() and (rest[-1].istitle() or not word.istitle()):
+            rests.setdefault(word, rest)
+    words: list[str] = []
+    for word, following in zip(ending, [*ending[1:], ""], strict=True):
+        rest = rests.get(word, ())
+        named = following.istitle() or (following in rest and following != ".")
+        words += [word] if named else [word, *rest]
+    return words
 
 
 def as_typed(words: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from random import Random
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +20,7 @@ from storyend.files.reading import Reading
 from storyend.models.base import Loader, Stage
 from storyend.models.judges.esim import Esim, EsimConfig
 from storyend.models.judges.hinge import Batch, HingeJudge, Item, score_unit
-from storyend.models.judges.wrong_endings import cloze_items
+from storyend.models.judges.wrong_endings import cloze_items, written_items
 from storyend.nn.content import ContentUnit, Texts
 from storyend.nn.dropout import Dropout
 from storyend.nn.embedding import WordVectors
@@ -55,6 +56,8 @@ class LogicConfig(Settings):
     sentiment: bool = True
     shorten_stories: float = Field(0.1, ge=0, le=1)
     stories: str | None = Field(None, exclude=True)  # this run's alone: a fine-tuning must not look for the file
+    wrong_endings: str | None = Field(None, exclude=True)
+    written_share: float = Field(1.0, ge=0, le=4)
     rehearsal: float = Field(0.25, ge=0, le=4)
     pretrain_epochs: int = Field(2, ge=1)
     pretrain_batch_size: int = Field(128, ge=1)
@@ -90,7 +93,7 @@ class Logic(HingeJudge):
             inputs += TRACKED * 2 * config.tracker_width
         self.scorer = score_unit(inputs=inputs, width=config.score_width, dropout=config.dropout)
         self.mood = MoodUnit(sentences=TRACKED) if config.sentiment else None
-        self._rehearsed: list[Item] = []
+        self._mixed_in: list[tuple[float, list[Item]]] = []
 
     @classmethod
     def prepare(cls, config: LogicConfig, records: Sequence[Story], load: Loader) -> Self:
@@ -119,6 +122,10 @@ class Logic(HingeJudge):
             )
         return [Story(story.sentences, ending=story.ending) for story in stories]
 
+    @cached_property
+    def _written(self) -> list[Story]:
+        return written_items(self._stories, self.config.wrong_endings) if self.config.wrong_endings else []
+
     def stages(self, records: Sequence[Story]) -> list[Stage]:
         config = self.config
         if not self._stories:
@@ -130,7 +137,9 @@ class Logic(HingeJudge):
             # Endings that were turned round by rule would teach the mood unit the rule, so it sees none.
             made = [_adding(item, "moods", torch.zeros(len(item.endings), TRACKED + 1)) for item in made]
         extracted = self._extracted(made)
-        self._rehearsed = made if self.tunes_esim else extracted
+        self._mixed_in = [(config.rehearsal, made if self.tunes_esim else extracted)]
+        if self._written:
+            self._mixed_in.append((config.written_share, self.examples(self._written)))
         in_esim = {id(parameter) for parameter in self.esim.parameters()}
         parameters = [parameter for parameter in self.trainable() if id(parameter) not in in_esim]
         settings = {
@@ -143,16 +152,20 @@ class Logic(HingeJudge):
         return [Stage("pretrain", extracted, parameters, settings), *super().stages(records)]
 
     def batch(self, examples: Sequence[Item], chance: Random | None = None) -> Batch:
-        """Cloze items never have an ending that is off the topic, so without rehearsal the judge forgets those."""
-        if chance and self._rehearsed and not examples[0].made:
-            examples = [*examples, *chance.choices(self._rehearsed, k=round(self.config.rehearsal * len(examples)))]
+        """After pre-training, other items join each batch, so that no fold ever holds them out.
+
+        Cloze items have no ending that is off the topic, so without rehearsal the judge forgets those.
+        """
+        if chance and not examples[0].made:
+            drawn = [chance.choices(items, k=round(share * len(examples))) for share, items in self._mixed_in]
+            examples = [*examples, *chain(*drawn)]
         return super().batch(examples, chance)
 
     def also_saw(self) -> set[bytes]:
         return set(map(record_key, self._stories))
 
     def provenance(self) -> dict[str, Any]:
-        return {"pre-training data": fingerprint(self._stories)}
+        return {"pre-training data": fingerprint(self._stories), "written data": fingerprint(self._written)}
 
     def examples(self, records: Sequence[Story]) -> list[Item]:
         items = super().examples(records)

@@ -16,9 +16,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
+from storyend.errors import StoryEndError
 from storyend.models.judges.reading import encode
 from storyend.records import Story
+from storyend.storage.opening import Source
 from storyend.text.opposites import opposite
+from storyend.text.stories import checked_endings, record_key
 from storyend.text.vocabulary import Vocabulary
 
 _VOICES = {
@@ -75,3 +78,18 @@ def _topics(
     rarity = (len(plots) / ids.bincount()[ids]).log()
     offsets = torch.tensor([0, *map(len, plots[:-1])]).cumsum(0)
     return normalize(embedding_bag(ids, vectors.detach().cpu(), offsets, mode="sum", per_sample_weights=rarity))
+
+
+def written_items(stories: Sequence[Story], file: str) -> list[Story]:
+    """Cloze items of the stories that `file` has a wrong ending for. It names them by hash, and so holds none."""
+    source = Source(file)
+    by_key = {record_key(story).hex(): story for story in stories}
+    rows = (line.strip().partition("\t") for line in source.lines())
+    items = [
+        Story(story.sentences, candidates=checked_endings([story.ending or "", wrong]), label=1)
+        for key, _, wrong in rows
+        if (story := by_key.get(key))
+    ]
+    if not items:
+        raise StoryEndError(f"{source.name} names none of the stories. Set stories to ROCStories' training set.")
+    return items

@@ -48,9 +48,10 @@ def build_vocabulary(stories: Sequence[tuple[Sequence[Tree], Sequence[str]]], si
 class StoryWords:
     """One story's ids. Its words outside the vocabulary get ids past the vocabulary's end."""
 
-    def __init__(self, vocabulary: Vocabulary, words: Iterable[str], *, hidden: Collection[str] = ()) -> None:
+    def __init__(self, vocabulary: Vocabulary, words: Sequence[str], *, hidden: Collection[str] = ()) -> None:
         """`hidden` words are treated as unknown, which is how training teaches new names."""
         self.vocabulary = vocabulary
+        self.story = words
         self.hidden = hidden
         self.extra = [word for word in dict.fromkeys(words) if word in hidden or word not in vocabulary]
         self._extra_ids = {word: len(vocabulary) + index for index, word in enumerate(self.extra)}

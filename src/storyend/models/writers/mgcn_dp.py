@@ -173,7 +173,8 @@ class MgcnDp(NeuralModel, StepWriter):
         return start.manners[story].after(prefix)
 
     def to_text(self, start: State, story: int, tokens: Tokens) -> str:
-        return spelling.as_typed(start.words[story].spell(tokens))
+        own = start.words[story]
+        return spelling.as_typed(spelling.whole_names(own.spell(tokens), own.story))
 
     def to_tokens(self, start: State, story: int, ending: str) -> Tokens:
         own = start.words[story]
