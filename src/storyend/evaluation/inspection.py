@@ -61,7 +61,7 @@ def _facts(records: Sequence[Record]) -> Iterator[str]:
     if stories := [record for record in records if isinstance(record, Story)]:
         sentences = [len(story.sentences) for story in stories]
         span = str(min(sentences)) + f" to {max(sentences)}" * (min(sentences) < max(sentences))
-        yield f"{span} sentences and {fmean(len(str(story).split()) for story in stories):.0f} words a story"
+        yield f"sentences a story: {span}; words, on average: {fmean(len(str(story).split()) for story in stories):.0f}"
         yield f"{sum(story.ending is not None for story in stories)} with a reference ending"
         if choices := sum(bool(story.candidates) for story in stories):
             yield f"{choices} with endings to choose between"

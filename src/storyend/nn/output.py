@@ -13,7 +13,7 @@ def word_losses(output: nn.Linear, states: Tensor, targets: Tensor) -> Tensor:
 
     That would fill four (token, vocabulary) tensors, the largest of a training step. This fills one.
     """
-    losses: Tensor = _WordLosses.apply(states, output.weight, output.bias, targets[:, None])
+    losses: Tensor = _WordLosses.apply(states, output.weight, output.bias, targets[:, None])  # type: ignore[no-untyped-call]
     return losses
 
 
