@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from storyend import limits
@@ -23,9 +23,7 @@ def text_layout(source: Source) -> str:
     if source.suffix == ".post" or re.match(r"[^\t\n]+ [.!?]\t", source.head(4096).lstrip()):
         return "guan"
     blocks, runs_on, unclear = 0, False, None
-    for is_text, block in groupby(enumerate(source.lines(), start=1), key=lambda line: bool(line[1].strip())):
-        if not is_text:
-            continue
+    for block in source.blocks():
         blocks += 1
         count, whole, several = 0, True, None
         for number, line in block:
@@ -55,12 +53,11 @@ def _lines(source: Source) -> Iterator[Row]:
 
 
 def _paragraphs(source: Source) -> Iterator[Row]:
-    for is_text, block in groupby(enumerate(source.lines(), start=1), key=lambda line: bool(line[1].strip())):
-        if is_text:
-            first, text = next(block)
-            for _, line in block:
-                text += line if len(text) < _ENOUGH else ""
-            yield Row(first, {"story": text.strip()})
+    for block in source.blocks():
+        first, text = next(block)
+        for _, line in block:
+            text += line if len(text) < _ENOUGH else ""
+        yield Row(first, {"story": text.strip()})
 
 
 def _single(source: Source) -> Iterator[Row]:

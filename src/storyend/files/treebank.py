@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
 
 from storyend.errors import StoryEndError
 from storyend.files.rows import Row, Table
@@ -25,9 +24,9 @@ def treebank_table(source: Source) -> Table:
 
 
 def _sentences(source: Source) -> Iterator[Row]:
-    for is_text, block in groupby(enumerate(source.lines(), start=1), key=lambda line: bool(line[1].strip())):
+    for block in source.blocks():
         numbers, lines = zip(*block, strict=True)
-        if is_text and not all(line.startswith("#") for line in lines):
+        if not all(line.startswith("#") for line in lines):
             yield Row(numbers[0], {"lines": [line.strip() for line in lines]})
 
 

@@ -12,6 +12,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -87,6 +88,11 @@ class Source:
                         f"is {limits.STORY_CHARACTERS:,}. Give each story a line of its own."
                     )
                 yield self._checked(line)
+
+    def blocks(self) -> Iterator[Iterator[tuple[int, str]]]:
+        """The runs of lines between blank ones, each line with its number."""
+        runs = groupby(enumerate(self.lines(), start=1), key=lambda line: bool(line[1].strip()))
+        return (block for is_text, block in runs if is_text)
 
     def _checked(self, text: str) -> str:
         if "\0" in text:
