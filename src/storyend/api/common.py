@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from storyend.files.options import ReadOptions
-from storyend.storage import checkpoint
+from storyend.inference.presets import find
 from storyend.storage.opening import FileName
 
 if TYPE_CHECKING:
@@ -39,17 +39,17 @@ def split_options(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, An
     return ReadOptions.of(reading), given
 
 
-def loaded(model: Any, device: str | None, precision: str, plugin: Names) -> Loaded:
+def loaded(model: Any, device: str | None, precision: str, plugin: Names, base: FileName | None = None) -> Loaded:
     """Takes a name, a folder, or a `Writer` or `Judge` that is loaded already."""
     from storyend.inference.loading import load_shared
     from storyend.nn.hardware import Hardware
 
-    return getattr(model, "loaded", None) or load_shared(model, Hardware.of(device, precision), listed(plugin))
+    return getattr(model, "loaded", None) or load_shared(model, Hardware.of(device, precision), listed(plugin), base)
 
 
 def model_files(*models: Any) -> list[FileName]:
     """The files of these models, which an output must not replace."""
-    folders = [checkpoint.find(os.fspath(model)) for model in models if isinstance(model, str | os.PathLike)]
+    folders = [find(os.fspath(model).removeprefix("hf:")) for model in models if isinstance(model, str | os.PathLike)]
     return [path for folder in folders if folder for path in folder.iterdir()]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, listed, loaded
+from storyend.inference.presets import PRESETS
 from storyend.models.table import ARCHITECTURES
 from storyend.records import Choice, Ending, ModelInfo
 from storyend.storage import checkpoint
@@ -18,21 +19,21 @@ if TYPE_CHECKING:
 
 
 def load_writer(
-    model: FileName | Writer = DEFAULT_WRITER, *, device: str | None = None, precision: str = "fp32", plugin: Names = ()
+    model: FileName | Writer = DEFAULT_WRITER, *, device: str | None = None, precision: str = "fp32", plugin: Names = (), base: FileName | None = None
 ) -> Writer:
-    """A bundled writer by its name, or a checkpoint by its folder."""
+    """A bundled writer by its name, a checkpoint by its folder, or `hf:NAME`. `base` replaces an adapter's base."""
     from storyend.inference.writer import Writer
 
-    return Writer(loaded(model, device, precision, plugin), listed(plugin))
+    return Writer(loaded(model, device, precision, plugin, base), listed(plugin))
 
 
 def load_judge(
-    model: FileName | Judge = DEFAULT_JUDGE, *, device: str | None = None, precision: str = "fp32", plugin: Names = ()
+    model: FileName | Judge = DEFAULT_JUDGE, *, device: str | None = None, precision: str = "fp32", plugin: Names = (), base: FileName | None = None
 ) -> Judge:
-    """A bundled judge by its name, or a checkpoint by its folder."""
+    """A bundled judge by its name, a checkpoint by its folder, or `hf:NAME`. `base` replaces an adapter's base."""
     from storyend.inference.judge import Judge
 
-    return Judge(loaded(model, device, precision, plugin))
+    return Judge(loaded(model, device, precision, plugin, base))
 
 
 @overload
@@ -47,11 +48,12 @@ def write(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    base: FileName | None = None,
     **options: Any,
 ) -> Ending | list[Ending]:
     """An ending for the story; with `n`, a list of them, best first. `options` are those of `Writer.write`."""
     checked = as_story(story)
-    endings = load_writer(model, device=device, precision=precision, plugin=plugin).write(checked, n=n, **options)
+    endings = load_writer(model, device=device, precision=precision, plugin=plugin, base=base).write(checked, n=n, **options)
     return endings[0] if n is None else endings
 
 
@@ -63,10 +65,11 @@ def choose(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    base: FileName | None = None,
 ) -> Choice:
     """Scores 1 to 64 endings for the story."""
     checked = as_story(story)
-    return load_judge(model, device=device, precision=precision, plugin=plugin).choose(checked, endings)
+    return load_judge(model, device=device, precision=precision, plugin=plugin, base=base).choose(checked, endings)
 
 
 def list_models() -> list[ModelInfo]:
@@ -74,7 +77,10 @@ def list_models() -> list[ModelInfo]:
     bundled = []
     for name in checkpoint.bundled_names():
         folder = checkpoint.BUNDLED / name
-        entry = ARCHITECTURES[checkpoint.read_manifest(folder).architecture]
+        manifest = checkpoint.read_manifest(folder)
+        entry = ARCHITECTURES[manifest.architecture]
+        summary = f"an adapter for {manifest.config['base']}" if "base" in manifest.config else entry.summary
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-        bundled.append(ModelInfo(name, entry.kind, entry.summary, round(size / 1e6, 1)))
+        bundled.append(ModelInfo(name, entry.kind, summary, round(size / 1e6, 1)))
+    bundled += [ModelInfo(name, "writer", preset.summary, 0.0) for name, preset in PRESETS.items()]
     return [*bundled, *(ModelInfo(name, entry.kind, entry.summary) for name, entry in ARCHITECTURES.items())]

@@ -45,6 +45,7 @@ def write_file(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    base: FileName | None = None,
     on_step: OnStep = no_progress,
     **options: Any,
 ) -> None:
@@ -58,7 +59,7 @@ def write_file(
     inputs = [*(reading.files if reading else ()), *model_files(model, judge)]
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         total = reading.survey() if reading else 1
-        writer = load_writer(model, device=device, precision=precision, plugin=plugin)
+        writer = load_writer(model, device=device, precision=precision, plugin=plugin, base=base)
         results = _warned(counted(writer.write_many(stories, judge=judge, **decoding), total, on_step), total)
         if sink.format == "text":
             sink.write_lines(written_line(result, "\t" if reading else "\n") for result in results)
@@ -77,6 +78,7 @@ def choose_file(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    base: FileName | None = None,
     on_step: OnStep = no_progress,
     **options: Any,
 ) -> None:
@@ -95,7 +97,7 @@ def choose_file(
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         most = max((len(item.candidates) or 1 for item in stories if isinstance(item, Story)), default=0)
         total = reading.survey() if reading else 1
-        judge = load_judge(model, device=device, precision=precision, plugin=plugin)
+        judge = load_judge(model, device=device, precision=precision, plugin=plugin, base=base)
         results = _warned(counted(judge.choose_many(stories), total, on_step), total)
         if sink.format == "text":
             sink.write_lines(map(choice_line, results) if reading else choice_lines(next(results)))

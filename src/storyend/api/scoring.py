@@ -66,6 +66,7 @@ def evaluate(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    base: FileName | None = None,
     on_step: OnStep = no_progress,
     **options: Any,
 ) -> Report:
@@ -100,10 +101,14 @@ def evaluate(
             None if name is None else load_judge(name, device=device, precision=precision, plugin=plugin)
             for name in (judge, grader)
         )
-        if picker and marker and picker.loaded.is_same(marker.loaded):
-            raise StoryEndError("the judge that picks the endings cannot also grade them. Name another --grader.")
         task.write_options = {"seed": 0, **decoding, "judge": picker}
-        systems = [loaded(name, device, precision, plugin).require(task.wants) for name in models]
+        systems = [loaded(name, device, precision, plugin, base).require(task.wants) for name in models]
+        if marker:
+            from storyend.inference.writer import Writer
+
+            pickers = [picker, *(Writer(system).settle({"judge": picker})[1] for system in systems)]
+            if any(own and own.loaded.is_same(marker.loaded) for own in pickers):
+                raise StoryEndError("the judge that picks the endings cannot also grade them. Name another --grader.")
 
         comparison = Comparison(task)
         for used in (*systems, *(own.loaded for own in (picker, marker) if own)):

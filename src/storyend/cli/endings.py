@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar
-from storyend.cli.flags import DECODING, READING, RUNNING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, DECODING, READING, RUNNING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
@@ -19,11 +19,11 @@ _OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
 _FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx|post|gz|xz|bz2)", re.IGNORECASE)
 
 
-@with_flags(DECODING, _OUTPUT, READING, RUNNING)
+@with_flags(DECODING, _OUTPUT, READING, RUNNING, BASE)
 def write(
     story: Story = None,
     input: Annotated[str | None, Option("--input", "-i", metavar="FILE", help="A file of stories.")] = None,
-    model: Annotated[str, Option(metavar="WRITER", help="A bundled writer, or a checkpoint folder.")] = "mgcn-dp",
+    model: Annotated[str, Option(metavar="WRITER", help="A bundled writer, best, a folder, or hf:NAME.")] = "mgcn-dp",
     n: Annotated[int, Option("-n", "--n", metavar="N", help="How many different endings for each story.")] = 1,
     **flags: Any,
 ) -> None:
@@ -33,7 +33,7 @@ def write(
         storyend.write_file(input, story=text, model=model, n=n, on_step=on_step, **given(**flags))
 
 
-@with_flags(_OUTPUT, READING, RUNNING)
+@with_flags(_OUTPUT, READING, RUNNING, BASE)
 def choose(
     story: Story = None,
     ending: Annotated[list[str] | None, Option("--ending", "-e", metavar="TEXT", help="Give each ending so.")] = None,
@@ -41,7 +41,7 @@ def choose(
         str | None,
         Option("--input", "-i", metavar="FILE", help="Stories with endings; or with a STORY, one ending a row."),
     ] = None,
-    model: Annotated[str, Option(metavar="JUDGE", help="A bundled judge, or a checkpoint folder.")] = "logic",
+    model: Annotated[str, Option(metavar="JUDGE", help="A bundled judge, a folder, or hf:NAME.")] = "logic",
     **flags: Any,
 ) -> None:
     """Choose the best of a story's endings."""

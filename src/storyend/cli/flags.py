@@ -35,13 +35,20 @@ READING: Flags = {
 }
 DECODING: Flags = {
     "judge": _flag(str, "Decoding", "JUDGE", "Propose varied endings, and let this judge pick."),
-    "decode": _flag(str, "Decoding", "beam|greedy|sample", "How to search (default: beam)."),
+    "decode": _flag(str, "Decoding", "beam|greedy|sample|consensus", "How to search (default: beam)."),
     "beam": _flag(int, "Decoding", "K", "The beam's width (default: 5)."),
     "length_penalty": _flag(float, "Decoding", "A", "Higher gives longer endings (default: 1.0)."),
     "top_k": _flag(int, "Decoding", "K", "Sample among the K likeliest tokens; 0 for all (default: 40)."),
     "top_p": _flag(float, "Decoding", "P", "Sample among the likeliest tokens that add up to P (default: 0.9)."),
     "temperature": _flag(float, "Decoding", "T", "Higher gives bolder samples (default: 0.7)."),
     "seed": _flag(int, "Decoding", "S", "Makes samples repeatable, each story by itself."),
+    "samples": _flag(int, "Decoding", "N", "How many samples a consensus is taken of (default: 16)."),
+    "mood": _flag(str, "Steering", "happy|sad", "The ending's mood."),
+    "start": _flag(str, "Steering", "TEXT", "The ending's first words."),
+    "sentences": _flag(int, "Steering", "N", "A longer ending, from a pretrained writer."),
+}
+BASE: Flags = {
+    "base": _flag(str, "Running models", "NAME|DIR", "The pretrained model under --model, in place of its own."),
 }
 RUNNING: Flags = {
     "device": _flag(str, "Running models", "cpu|cuda|mps", "Default: the best there is."),

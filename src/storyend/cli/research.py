@@ -9,11 +9,11 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar, say
-from storyend.cli.flags import DECODING, READING, RUNNING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, DECODING, READING, RUNNING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 
-@with_flags(DECODING, output_flags("text, json, markdown or latex"), READING, RUNNING)
+@with_flags(DECODING, output_flags("text, json, markdown or latex"), READING, RUNNING, BASE)
 def evaluate(
     data: Annotated[str, Option(metavar="FILE", help="Stories with endings, cloze items, NLI pairs or a treebank.")],
     model: Annotated[list[str] | None, Option(metavar="NAME", help="A model to run; may be repeated.")] = None,

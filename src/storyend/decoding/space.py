@@ -31,6 +31,7 @@ class Space:
     `step(state, tokens)` takes (story, row) tokens, or `None` at first, and returns log-probabilities
     (story, row, token) and the next state. `banned` is (story, token). `banned_after(story, prefix)`
     gives the tokens that may not follow a prefix. A stop is the last token of an ending.
+    A story's endings all begin with its tokens in `openings`. `bias` is (token,), and is added at each step.
     """
 
     state: Any
@@ -39,10 +40,13 @@ class Space:
     stops: Sequence[int]
     longest: int
     banned_after: Callable[[int, Tokens], Iterable[int]]
+    openings: Sequence[Tokens] = ()
+    bias: Tensor | None = None
 
     def restrict(self, log_probs: Tensor, stories: Sequence[int], prefixes: Sequence[Sequence[Tokens]]) -> Tensor:
         """Rules tokens out, in place. At the longest length, only a stop is left."""
-        if len(prefixes[0][0]) + 1 >= self.longest:
+        length = len(prefixes[0][0])
+        if length + 1 >= self.longest:
             ended = torch.full_like(log_probs, -torch.inf)
             ended[..., self.stops] = log_probs[..., self.stops]
             return ended
@@ -51,6 +55,11 @@ class Space:
         rows = ((story, prefix) for story, line in zip(stories, prefixes, strict=True) for prefix in line)
         places = [row * width + token for row, key in enumerate(rows) for token in self.banned_after(*key)]
         log_probs.view(-1)[places] = -torch.inf
+        if self.bias is not None:
+            log_probs += self.bias
+        for line, story in zip(log_probs, stories, strict=True):
+            if self.openings and length < len(self.openings[story]):
+                line.fill_(-torch.inf)[:, self.openings[story][length]] = 0
         return log_probs
 
 

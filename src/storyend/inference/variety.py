@@ -1,4 +1,4 @@
-"""Gathers endings that differ by more than a word or two."""
+"""Gathers endings that differ by more than a word or two, and that are of the wanted mood."""
 
 from __future__ import annotations
 
@@ -8,44 +8,83 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Levenshtein
 
+from storyend.decoding.consensus import agreement
 from storyend.decoding.settings import Decoding
 from storyend.records import Ending, Story
+from storyend.text.sentiment import SIGNS, mood_of, sentiment
 
 Propose = Callable[[Sequence[Story], Decoding], list[list[Ending]]]
 
 LEAST_EDITS = 3
 _ROUNDS = 6
+_MOOD_ROUNDS = 3  # a mood that these do not find is out of the story's reach
 _ROWS = 640  # sampled at once, which bounds the memory
 
 
-def varied_endings(propose: Propose, stories: Sequence[Story], settings: Decoding, count: int) -> list[list[Ending]]:
-    """Up to `count` endings for each story, best first.
+def varied_endings(
+    propose: Propose, stories: Sequence[Story], settings: Decoding, count: int, *, enough: int | None = None
+) -> list[list[Ending]]:
+    """Up to `count` endings for each story, best first. The search goes on until there are `enough`.
 
     A beam's endings are mostly one ending reworded, so samples make up the rest, each round bolder.
+    Where no ending is of the wanted mood, those that come nearest stand in.
     """
-    kept = [_add([], found, count) for found in propose(stories, settings)]
+    kept: list[list[Ending]] = [[] for _ in stories]
+    spare: list[list[Ending]] = [[] for _ in stories]
+    enough = enough or count
+    for attempt in range(1 + (_MOOD_ROUNDS if settings.mood else _ROUNDS)):
+        now = _round(settings, attempt, count)
+        wanted = enough if attempt > 1 or settings.decode == "consensus" else count
+        short = [index for index, endings in enumerate(kept) if len(endings) < wanted]
+        size = max(1, _ROWS // now.n)
+        for start in range(0, len(short), size):
+            some = short[start : start + size]
+            for index, found in zip(some, propose([stories[index] for index in some], now), strict=True):
+                ranked = _ranked(found, settings)
+                _add(kept[index], (ending for ending in ranked if fits(ending, settings)), count)
+                spare[index] += ranked
+    sign = SIGNS.get(settings.mood or "", 0)
+    return [
+        sorted(endings, key=lambda ending: -ending.score)
+        or _add([], sorted(others, key=lambda ending: -sign * sentiment(ending.text)), count)
+        for endings, others in zip(kept, spare, strict=True)
+    ]
+
+
+def fits(ending: Ending, settings: Decoding) -> bool:
+    return settings.mood is None or mood_of(ending.text) == settings.mood
+
+
+def _round(settings: Decoding, attempt: int, count: int) -> Decoding:
+    """What a writer is asked for. It never sees `consensus`, only the samples that this needs."""
+    if settings.decode == "consensus":
+        draws, seed = max(settings.samples, 2 * count), settings.seed or 0
+        bolder = {"decode": "sample", "n": draws, "temperature": settings.temperature + 0.1 * attempt}
+        return settings.model_copy(update=bolder | {"seed": seed + attempt * 2**64})
+    if not attempt:
+        return settings
     # After a search, the best of many samples stand beside its endings. A plain sample is taken as it comes.
     draws = count if settings.decode == "sample" else min(3 * count, 64)
-    for attempt in range(1, _ROUNDS + 1):
-        short = [index for index, endings in enumerate(kept) if len(endings) < count]
-        unseeded = settings.seed is None and settings.decode == "sample"
-        bolder = {
+    unseeded = settings.seed is None and settings.decode == "sample"
+    return settings.model_copy(
+        update={
             "decode": "sample",
-            "n": draws * attempt,
+            "n": max(draws, 8 * bool(settings.mood)) * attempt,
             "temperature": settings.temperature + 0.1 * (attempt - 1),
             "seed": None if unseeded else (settings.seed or 0) + attempt * 2**64,
         }
-        size = max(1, _ROWS // (draws * attempt))
-        for start in range(0, len(short), size):
-            some = short[start : start + size]
-            found = propose([stories[index] for index in some], settings.model_copy(update=bolder))
-            for index, endings in zip(some, found, strict=True):
-                _add(kept[index], endings, count)
-    return [sorted(endings, key=lambda ending: -ending.score) for endings in kept]
+    )
+
+
+def _ranked(found: list[Ending], settings: Decoding) -> list[Ending]:
+    if settings.decode == "consensus":
+        texts = [ending.text for ending in found]
+        found = list(map(Ending, texts, agreement(texts)))
+    return sorted(found, key=lambda ending: -ending.score)
 
 
 def _add(kept: list[Ending], found: Iterable[Ending], count: int) -> list[Ending]:
-    for ending in sorted(found, key=lambda ending: -ending.score):
+    for ending in found:
         if len(kept) < count and all(_differ(ending.text, other.text) for other in kept):
             kept.append(ending)
     return kept

@@ -68,6 +68,9 @@ class Model(ABC):
         """The keys of records that the model learnt from besides the run's own."""
         return set()
 
+    def for_inference(self) -> None:  # noqa: B027
+        """Called once on a model that will never be trained again, which may then trade that for speed."""
+
 
 class FittedModel(Model):
     """A model that is fitted in one call, rather than stepped by the training loop."""

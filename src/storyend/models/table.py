@@ -22,6 +22,8 @@ class Entry(NamedTuple):
 
 ARCHITECTURES = {
     "mgcn-dp": Entry("writer", "writers.mgcn_dp:MgcnDp", "graph convolutions over dependency trees"),
+    "lm": Entry("writer", "writers.lm:Lm", "a pretrained language model, with LoRA"),
+    "cross-encoder": Entry("judge", "judges.cross_encoder:CrossEncoder", "a pretrained NLI encoder, with LoRA"),
     "logic": Entry("judge", "judges.logic:Logic", "a content unit, and a logic unit borrowed from NLI"),
     "hepa": Entry("judge", "judges.hepa:Hepa", "a hierarchical LSTM with attention from the ending"),
     "ending-only": Entry("judge", "judges.ending_only:EndingOnly", "the ending's style, without the story"),

@@ -23,7 +23,7 @@ def read_vectors(source: str, words: Collection[str], *, width: int, spare: int 
     wanted = {*words, *(word.lower() for word in words)}
     found: dict[str, Vector] = {}
     others: dict[str, Vector] = {}
-    for word, numbers in _file_rows(source) if Path(source).is_file() else _pipeline_rows(source):
+    for word, numbers in _rows(source):
         if word in wanted:
             found.setdefault(word, _vector(source, word, numbers, width))
         elif len(others) < spare and word.isalpha() and word.islower():
@@ -33,6 +33,18 @@ def read_vectors(source: str, words: Collection[str], *, width: int, spare: int 
     if not known:
         raise StoryEndError(f"{source} has a vector for none of the words. Name English vectors.")
     return known | others
+
+
+def narrowed_vectors(source: str, words: Collection[str], *, width: int) -> dict[str, Vector]:
+    """As `read_vectors`, but wider vectors are cut to their `width` principal components."""
+    _, first = next(_rows(source), ("", ""))
+    own = len(first.split() if isinstance(first, str) else first)
+    vectors = read_vectors(source, words, width=max(width, own))
+    if own <= width:
+        return vectors
+    _, table = table_of(vectors, list(vectors))
+    axes = np.linalg.eigh(table.T @ table).eigenvectors[:, -width:]
+    return dict(zip(vectors, table @ axes, strict=True))
 
 
 def table_of(vectors: dict[str, Vector], words: Sequence[str]) -> tuple[list[int], Vector]:
@@ -61,6 +73,10 @@ def _vector(source: str, word: str, numbers: str | Vector, width: int) -> Vector
             "Name other vectors, or set the model's width to match."
         )
     return vector
+
+
+def _rows(source: str) -> Iterator[tuple[str, str | Vector]]:
+    return _file_rows(source) if Path(source).is_file() else _pipeline_rows(source)
 
 
 def _file_rows(path: str) -> Iterator[tuple[str, str | Vector]]:

@@ -67,6 +67,7 @@ class Loop:
         spans = [self._settings(stage).epochs * self._steps_per_epoch(stage) for stage in stages]
         self.total = min(sum(spans), self.training.max_steps or sum(spans))
         self.started = time.monotonic() - progress.seconds
+        self.processor_started = time.process_time() - progress.processor_seconds
         with closing(SummaryWriter(str(self.folder / LOGS), purge_step=progress.step + 1)) as self.board:
             for number, stage in enumerate(stages):
                 start = sum(spans[:number])
@@ -95,6 +96,7 @@ class Loop:
             self._step(stage, next(batches), optimizers, rate)
             progress.step += 1
             progress.seconds = time.monotonic() - self.started
+            progress.processor_seconds = time.process_time() - self.processor_started
             self.on_step(progress.step, self.total)
             if "epochs" not in stage.settings:
                 self._update_average(progress.step - start)

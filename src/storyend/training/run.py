@@ -16,9 +16,11 @@ import torch
 from storyend.errors import StoryEndError
 from storyend.files.options import ReadOptions
 from storyend.inference.loading import Loaded, load
+from storyend.models.adapted import Adapted
 from storyend.models.base import FittedModel, Model, NeuralModel
 from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
+from storyend.pretrained.hub import PREFIX
 from storyend.records import Record, Trained
 from storyend.storage import checkpoint
 from storyend.storage.atomic import replacing, write_json
@@ -53,17 +55,20 @@ class Run:
         # Naming a class to train is the user's consent to run its module.
         self.plugins = {*self.plugins, self.architecture.partition(":")[0]}
         architecture = architecture_class(self.architecture, self.plugins)
+        if str(self.base).startswith(PREFIX) and issubclass(architecture, Adapted):
+            self.base, self.settings = None, {**self.settings, "base": str(self.base)}
         base = None if self.base is None else self._base(self.base, architecture)
         inherited = base.model.config.model_dump() if base else {}
         config, training = split_settings(architecture, self.settings, inherited)
         check_folder(self.out, resume=self.resume)
 
-        records = read_records(self.train, self.options, architecture.learns_from)
+        records = read_records(self.train, self.options, architecture.learns_from)[: training.subset]
         validation: list[Record] = []
         if self.validation is not None:
             validation = read_records([self.validation], self.options, architecture.learns_from)
         elif not training.folds:
             records, validation = hold_out(records, training.holdout, training.seed)
+        validation = validation[: training.validation_subset]
         if training.folds and (validation or training.folds > len(records)):
             raise StoryEndError("folds needs a record for each fold, and takes no --validation. Drop one of them.")
         self.words = mean_words(records)
@@ -132,7 +137,7 @@ class Run:
         records: Sequence[Record],
         validation: Sequence[Record],
     ) -> Progress:
-        progress, started = Progress(), time.monotonic()
+        progress, started, used = Progress(), time.monotonic(), time.process_time()
 
         def on_step(done: int, total: int) -> None:
             progress.step = progress.best_step = done
@@ -140,6 +145,7 @@ class Run:
 
         model = architecture.fit(config, records, training, on_step)
         progress.seconds = time.monotonic() - started
+        progress.processor_seconds = time.process_time() - used
         if training.folds:
             progress.best_figures = mean_figures(
                 architecture.fit(config, kept, training, self.on_step).validate(held)
@@ -165,6 +171,7 @@ class Run:
             "best_step": progress.best_step,
             "validation": progress.best_figures,
             "minutes": round(progress.seconds / 60, 1),
+            "processor_minutes": round(progress.processor_seconds / 60, 1),
             "device": self.hardware.device.type,
             "precision": self.hardware.precision,
             "threads": torch.get_num_threads(),

@@ -20,6 +20,8 @@ class Training(Settings):
     validate_every: int | None = Field(None, ge=1)
     patience: int = Field(3, ge=1)
     holdout: float = Field(0.1, gt=0, lt=1)
+    subset: int | None = Field(None, ge=2)
+    validation_subset: int | None = Field(None, ge=1)
     folds: int | None = Field(None, ge=2)
     optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: float = Field(1e-3, gt=0)

@@ -22,6 +22,7 @@ class Progress:
     best_figures: dict[str, float] = field(default_factory=dict)
     checks_since_best: int = 0
     seconds: float = 0.0
+    processor_seconds: float = 0.0  # summed over threads, so other work on the machine does not count
 
 
 @dataclass

@@ -27,6 +27,10 @@ class JudgeModel(Model):
         """How much of the story is outside the model's vocabulary."""
         return 0.0
 
+    def words_read(self, story: Story) -> int | None:
+        """About how many of its last words the model reads, where that is not all."""
+        return None
+
 
 class PairModel(Model):
     learns_from: ClassVar[Data] = "nli"

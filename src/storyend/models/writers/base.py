@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from random import Random
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from storyend.decoding.beam import beam_search
 from storyend.decoding.sampling import greedy, sample
@@ -15,11 +18,16 @@ from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Space, Tokens
 from storyend.models.base import Data, Model
 from storyend.records import Ending, Story
+from storyend.text.sentiment import SIGNS, valence
+
+_STRONG = 1.5  # a word's valence, of at most 4
+_MOOD_PUSH = 4.0  # taken from the log-probability of a word of the other mood
 
 
 class WriterModel(Model):
     learns_from: ClassVar[Data] = "stories"
     max_sentences: ClassVar[int] = 64
+    writes_sentences: ClassVar[bool] = False  # whether it heeds `settings.sentences`
 
     @abstractmethod
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
@@ -32,11 +40,16 @@ class WriterModel(Model):
         """How much of the story is outside the model's vocabulary."""
         return 0.0
 
+    def words_read(self, story: Story) -> int | None:
+        """About how many of its last words the model reads, where that is not all."""
+        return None
+
 
 class StepWriter(WriterModel):
     """A writer that gives its tokens one at a time, and leaves the search to storyend."""
 
     longest: ClassVar[int] = 30
+    mood_pull: ClassVar[float] = 1.5  # added to the log-probability of a word of the wanted mood
 
     @abstractmethod
     def start(self, stories: Sequence[Story]) -> Any:
@@ -64,15 +77,32 @@ class StepWriter(WriterModel):
     def to_tokens(self, start: Any, story: int, ending: str) -> Tokens:
         """An ending as the model learns it, with its stop."""
 
+    def opening(self, start: Any, story: int, text: str) -> Tokens:
+        """The tokens of an ending's first words."""
+        return tuple(token for token in self.to_tokens(start, story, text) if token not in self.stops())
+
+    def spellings(self) -> Sequence[str]:
+        """Each token as text, by which a mood steers the search. Without them, it only picks among the endings."""
+        return ()
+
+    def longest_for(self, settings: Decoding, openings: Sequence[Tokens]) -> int:
+        return self.longest + max(map(len, openings))
+
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
-        start = self.start(stories)
+        return self.search(self.start(stories), stories, settings)
+
+    def search(self, start: Any, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
+        openings = [self.opening(start, k, settings.start) if settings.start else () for k in range(len(stories))]
+        banned = self.banned(start)
         space = Space(
             start,
             self.step,
-            self.banned(start),
+            banned,
             self.stops(),
-            self.longest,
+            self.longest_for(settings, openings),
             lambda story, prefix: self.banned_after(start, story, prefix),
+            openings,
+            self._mood_bias(settings.mood, banned) if settings.mood else None,
         )
         if settings.decode == "beam":
             found = beam_search(space, width=settings.beam, length_penalty=settings.length_penalty)
@@ -81,7 +111,27 @@ class StepWriter(WriterModel):
         else:
             chances = [Random(None if settings.seed is None else f"{settings.seed} {story}") for story in stories]
             found = sample(space, settings, chances, count=settings.n)
-        return [
-            [Ending(self.to_text(start, story, tokens), score) for tokens, score in ends]
-            for story, ends in enumerate(found)
-        ]
+
+        def text(story: int, tokens: Tokens) -> str:
+            whole = self.to_text(start, story, tokens)
+            if not settings.start:
+                return whole
+            own = self.to_text(start, story, openings[story]) if openings[story] else ""
+            return _respelt(whole, own, settings.start)
+
+        return [[Ending(text(story, tokens), score) for tokens, score in ends] for story, ends in enumerate(found)]
+
+    @cached_property
+    def _valences(self) -> Tensor:
+        return torch.tensor([valence(word) for word in self.spellings()])
+
+    def _mood_bias(self, mood: str, banned: Tensor) -> Tensor:
+        leaning = pad(SIGNS[mood] * self._valences, (0, banned.shape[1] - len(self._valences))).to(banned.device)
+        return self.mood_pull * (leaning >= _STRONG) - _MOOD_PUSH * (leaning <= -_STRONG)
+
+
+def _respelt(whole: str, own: str, typed: str) -> str:
+    """`whole` begins with the model's `own` spelling of what the user `typed`, which may lack a word."""
+    if own and whole.startswith(own):
+        return typed + whole[len(own) :]
+    return " ".join([typed, *whole.split()[len(own.split()) :]])

@@ -28,7 +28,7 @@ from storyend.text import spelling
 from storyend.text.cleaning import clean
 from storyend.text.graphs import kept_heads
 from storyend.text.parser import BUNDLED_PARSER, Parser, load_parser
-from storyend.text.vectors import read_vectors
+from storyend.text.vectors import narrowed_vectors
 from storyend.text.vocabulary import START, UNKNOWN, Vocabulary
 from storyend.text.words import unknown_share
 
@@ -82,7 +82,7 @@ class MgcnDp(NeuralModel, StepWriter):
         parsed = _parse_with_endings(load_parser(config.parser), records)
         model = cls(config, build_vocabulary(parsed, config.vocabulary_size))
         if config.vectors is not None:
-            vectors = read_vectors(config.vectors, model.vocabulary.ids, width=config.width)
+            vectors = narrowed_vectors(config.vectors, model.vocabulary.ids, width=config.width)
             model.network.words.adopt(vectors, model.vocabulary.words)
         # Starting from each word's frequency saves the first hundreds of steps.
         counts = Counter(chain(*(model.vocabulary.encode(ending) for _, ending in parsed)))

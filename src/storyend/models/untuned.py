@@ -1,0 +1,81 @@
+"""`hf:NAME`: a Hugging Face model as it comes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from storyend.decoding.settings import Decoding
+from storyend.errors import StoryEndError
+from storyend.models.adapted import Adapted
+from storyend.models.judges.base import JudgeModel, PairModel
+from storyend.models.judges.choosing import like_lengths
+from storyend.models.judges.cross_encoder import CrossEncoder, CrossEncoderConfig
+from storyend.models.writers.lm import Lm, LmConfig
+from storyend.pretrained.encoder import label_signs
+from storyend.pretrained.hub import Base, find_base
+from storyend.records import Pair, Story
+
+_STORY = "\ue000"  # stands for the story in a template, so that the story's own text never becomes markup
+
+
+class UntunedLm(Lm, JudgeModel):
+    """Writes by continuing the story, or when it follows instructions, by being asked. Judges by likelihood."""
+
+    def __init__(self, base: Base) -> None:
+        super().__init__(LmConfig(base=base.name), base, tuned=False)
+        self.chats = bool(self.language.tokenizer.chat_template)
+        self.space_first = self.space_first and not self.chats
+
+    def prompt(self, story: Story, settings: Decoding) -> list[int]:
+        language, text = self.language, _STORY
+        if self.chats or language.two_parts:
+            length = f"{settings.sentences} sentences" if settings.sentences > 1 else "one sentence"
+            ending = f"{settings.mood} ending" if settings.mood else "ending"
+            text = f"Story: {_STORY}\n\nWhat happens next? Write the story's {ending}, in {length}."
+        if self.chats:
+            messages = [{"role": "user", "content": f"{text} Reply with that alone."}]
+            text = language.tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        head, tail = text.split(_STORY)
+        before, after = (language.tokenizer(part, add_special_tokens=False).input_ids for part in (head.rstrip(), tail))
+        return language.prompt(" " * bool(head) + str(story), room=self.room(settings), before=before, after=after)
+
+    def score(self, stories: Sequence[Story]) -> list[list[float]]:
+        """The ending's summed log-probability after the story, as in lm-evaluation-harness's `acc`."""
+        language = self.language
+        # The same room for any ending, so that no ending changes what another is scored on.
+        room = min(language.context // 2, 512)
+        gap = " " * (not language.two_parts)
+        endings = [[language.encode(gap + ending)[:room] for ending in story.candidates] for story in stories]
+        return language.log_likelihoods([language.prompt(str(story), room=room) for story in stories], endings)
+
+
+class UntunedNli(CrossEncoder, PairModel):
+    """Judges by entailment less contradiction."""
+
+    def __init__(self, base: Base) -> None:
+        super().__init__(CrossEncoderConfig(base=base.name), base, tuned=False)
+
+    def classify(self, pairs: Sequence[Pair]) -> Tensor:
+        encodings = self.encoder.encode([(pair.premise, pair.hypothesis) for pair in pairs])
+        probabilities = torch.zeros(len(pairs), len(self.mix))
+        for rows in like_lengths([len(encoding["input_ids"]) for encoding in encodings]):
+            probabilities[rows] = self.encoder.logits([encodings[row] for row in rows]).softmax(dim=1).cpu()
+        return torch.stack([probabilities[:, self.mix.cpu() == sign].sum(dim=1) for sign in (1, 0, -1)], dim=1)
+
+
+def untuned(name: str) -> Adapted:
+    base = find_base(name)
+    config = base.config()
+    if "SequenceClassification" not in "".join(config.architectures or ()):
+        return UntunedLm(base).eval()
+    if label_signs(config) is None:
+        raise StoryEndError(
+            f"{base.name} has the labels {', '.join(map(str, list(config.id2label.values())[:5]))}, and not entailment "
+            "and contradiction. Name an NLI model, or mend id2label in its config.json."
+        )
+    return UntunedNli(base).eval()
