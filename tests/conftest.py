@@ -1,11 +1,12 @@
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 from hypothesis import settings
 
 import storyend
 from storyend.cli.app import run
-from tests import toys
+from tests import tiny_models, toys
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -80,3 +81,24 @@ def tiny_esim(data, nli):
 @pytest.fixture(scope="session")
 def tiny_judge(data, cloze, tiny_esim):
     return storyend.train("logic", cloze, out=data / "judge", esim=tiny_esim, **QUICK, **toys.TINY_LOGIC).folder
+
+
+@pytest.fixture(scope="session")
+def tiny_base(data):
+    """The folder of a tiny Hugging Face model of the given kind."""
+    pytest.importorskip("peft")
+    return cache(lambda kind: tiny_models.make(kind, data / f"base-{kind}"))
+
+
+@pytest.fixture(scope="session")
+def tiny_lm(data, roc, tiny_base):
+    return storyend.train("lm", roc, out=data / "lm", base=tiny_base("llama"), epochs=30, **QUICK).folder
+
+
+@pytest.fixture(scope="session")
+def knowledge(data):
+    path = data / "knowledge.txt"
+    path.write_text(
+        "kite /r/RelatedTo outside\nUsedFor\tboat\tsailing\nAnn built a sled\txReact\thappy\ndrum /r/IsA clock\n"
+    )
+    return path

@@ -18,6 +18,16 @@ MARA = "Mara baked bread for the fair. She forgot to set the timer. Smoke filled
 ROC_HEADER = ["storyid", "storytitle", *(f"sentence{k}" for k in range(1, 6))]
 
 TINY_WRITER = {"width": 16, "graph_layers": 2, "decoder_layers": 1, "heads": 2, "head_width": 6, "feed_forward": 32}
+_LSTM = {"width": 16, "hidden": 24}
+_ATTENTION = {"width": 16, "layers": 2, "heads": 2, "head_width": 6, "feed_forward": 32}
+TINY_BASELINES = {
+    "seq2seq": _LSTM,
+    "plan-write": _LSTM,
+    "ie-msa": _LSTM,
+    "transformer": _ATTENTION,
+    "t-cvae": _ATTENTION | {"latent": 4},
+    "gcn": TINY_WRITER,
+}
 TINY_ESIM = {"width": 8, "word_width": 12}
 TINY_LOGIC = {"width": 6, "tracker_width": 4, "score_width": 8}
 

@@ -45,9 +45,32 @@ def test_logic(tiny_esim, fields):
     check_contract(Logic, toys.TINY_LOGIC | {"esim": tiny_esim, "dropout": 0} | fields, toys.cloze_items()[:24:7])
 
 
+@pytest.mark.parametrize("name", toys.TINY_BASELINES)
+def test_baseline_writers(name, knowledge):
+    fields = toys.TINY_BASELINES[name] | {"dropout": 0} | ({"knowledge": str(knowledge)} if name == "ie-msa" else {})
+    check_contract(architecture_class(name, ()), fields, toys.stories()[::9])
+
+
+ADAPTED = [
+    ("lm", "llama", {}),
+    ("lm", "gpt2", {"layers": 1, "rank": 16}),
+    ("ke-gpt2", "gpt2", {"rank": 16}),
+    ("cross-encoder", "deberta", {"layers": 2}),
+    ("cross-encoder", "plain-bert", {"layers": 1}),
+    ("ftlm", "gpt2", {"lm_weight": 0.01}),
+    ("ls-skip", "plain-bert", {"dropout": 0, "widths": [32]}),
+]
+
+
+@pytest.mark.parametrize(("name", "base", "fields"), ADAPTED)
+def test_adapted_models(name, base, fields, tiny_base):
+    records = toys.stories()[::19] if ARCHITECTURES[name].kind == "writer" else toys.cloze_items()[:24:7]
+    check_contract(architecture_class(name, ()), {"base": tiny_base(base), **fields}, records)
+
+
 def test_no_neural_architecture_escapes_the_contract():
-    classes = {architecture_class(name, ()) for name in ARCHITECTURES}
-    assert {found for found in classes if issubclass(found, NeuralModel)} == {MgcnDp, Esim, Hepa, Logic}
+    neural = {name for name in ARCHITECTURES if issubclass(architecture_class(name, ()), NeuralModel)}
+    assert neural == {"mgcn-dp", "esim", "hepa", "logic", *toys.TINY_BASELINES, *(name for name, _, _ in ADAPTED)}
 
 
 class WithIdleWeight(Esim):

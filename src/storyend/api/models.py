@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 
 
 def load_writer(
-    model: FileName | Writer = DEFAULT_WRITER, *, device: str | None = None, precision: str = "fp32", plugin: Names = (), base: FileName | None = None
+    model: FileName | Writer = DEFAULT_WRITER,
+    *,
+    device: str | None = None,
+    precision: str = "fp32",
+    plugin: Names = (),
+    base: FileName | None = None,
 ) -> Writer:
     """A bundled writer by its name, a checkpoint by its folder, or `hf:NAME`. `base` replaces an adapter's base."""
     from storyend.inference.writer import Writer
@@ -28,7 +33,12 @@ def load_writer(
 
 
 def load_judge(
-    model: FileName | Judge = DEFAULT_JUDGE, *, device: str | None = None, precision: str = "fp32", plugin: Names = (), base: FileName | None = None
+    model: FileName | Judge = DEFAULT_JUDGE,
+    *,
+    device: str | None = None,
+    precision: str = "fp32",
+    plugin: Names = (),
+    base: FileName | None = None,
 ) -> Judge:
     """A bundled judge by its name, a checkpoint by its folder, or `hf:NAME`. `base` replaces an adapter's base."""
     from storyend.inference.judge import Judge
@@ -53,7 +63,9 @@ def write(
 ) -> Ending | list[Ending]:
     """An ending for the story; with `n`, a list of them, best first. `options` are those of `Writer.write`."""
     checked = as_story(story)
-    endings = load_writer(model, device=device, precision=precision, plugin=plugin, base=base).write(checked, n=n, **options)
+    endings = load_writer(model, device=device, precision=precision, plugin=plugin, base=base).write(
+        checked, n=n, **options
+    )
     return endings[0] if n is None else endings
 
 

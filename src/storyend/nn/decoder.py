@@ -51,15 +51,15 @@ class DecoderLayer(nn.Module):
 
     def remember(self, nodes: Tensor, layout: Layout) -> Memory:
         """nodes: (node, width), laid out by story."""
-        keys, values = self._split(layout.pad(self.story(nodes)), 2)
+        keys, values = split_heads(layout.pad(self.story(nodes)), self.heads, 2)
         return Memory(keys, values, layout.present[:, None, None, :])
 
     def forward(self, tokens: Tensor, layout: Layout, memory: Memory) -> Tensor:
         """Teacher forcing. tokens: (token, width), laid out by story."""
 
         def own(inputs: Tensor) -> Tensor:
-            query, keys, values = self._split(layout.pad(self.own(inputs)), 3)
-            return layout.unpad(_joined(attend(query, keys, values, is_causal=True)))
+            query, keys, values = split_heads(layout.pad(self.own(inputs)), self.heads, 3)
+            return layout.unpad(join_heads(attend(query, keys, values, is_causal=True)))
 
         def story(inputs: Tensor) -> Tensor:
             return layout.unpad(self._read(layout.pad(self.query(inputs)), memory))
@@ -77,8 +77,8 @@ class DecoderLayer(nn.Module):
             projected = self.own(inputs).flatten(0, 1)[:, None]
             query, fresh = projected.tensor_split([projected.shape[2] // 3], dim=2)
             grown.append(fresh if past is None else torch.cat([past, fresh], dim=1))
-            keys, values = self._split(grown[0], 2)
-            return attend(self._split(query, 1)[0], keys, values).reshape(*inputs.shape[:2], -1)
+            keys, values = split_heads(grown[0], self.heads, 2)
+            return attend(split_heads(query, self.heads, 1)[0], keys, values).reshape(*inputs.shape[:2], -1)
 
         return self._blocks(tokens, own, lambda inputs: self._read(self.query(inputs), memory)), grown[0]
 
@@ -93,14 +93,15 @@ class DecoderLayer(nn.Module):
         return tokens
 
     def _read(self, query: Tensor, memory: Memory) -> Tensor:
-        return _joined(attend(self._split(query, 1)[0], memory.keys, memory.values, memory.present))
-
-    def _split(self, projected: Tensor, parts: int) -> tuple[Tensor, ...]:
-        """(batch, position, parts * inner) to `parts` of (batch, head, position, head width)."""
-        return tuple(part.transpose(1, 2) for part in projected.unflatten(2, (parts, self.heads, -1)).unbind(2))
+        return join_heads(attend(split_heads(query, self.heads, 1)[0], memory.keys, memory.values, memory.present))
 
 
-def _joined(heads: Tensor) -> Tensor:
+def split_heads(projected: Tensor, heads: int, parts: int) -> tuple[Tensor, ...]:
+    """(batch, position, parts * inner) to `parts` of (batch, head, position, head width)."""
+    return tuple(part.transpose(1, 2) for part in projected.unflatten(2, (parts, heads, -1)).unbind(2))
+
+
+def join_heads(heads: Tensor) -> Tensor:
     return heads.transpose(1, 2).flatten(2)
 
 

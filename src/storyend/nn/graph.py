@@ -25,6 +25,32 @@ class Edges:
         counts = targets.bincount(minlength=nodes)
         return cls(targets[order], sources[order], counts.cumsum(0) - counts)
 
+    def weigh(self, targets: Tensor, sources: Tensor, score: nn.Module) -> Tensor:
+        joined = targets.index_select(0, self.targets)
+        joined += sources.index_select(0, self.sources)
+        return grouped_softmax(score(joined.relu_()).squeeze(1), self.targets, len(targets))
+
+    def deliver(self, messages: Tensor, weights: Tensor) -> Tensor:
+        # A weighted sum of rows by index, without a copy of the row for every edge.
+        return functional.embedding_bag(self.sources, messages, self.offsets, mode="sum", per_sample_weights=weights)
+
+
+@dataclass(frozen=True)
+class Cliques:
+    """Every node joined to all of its graph. With that many edges, matrices are faster than a list."""
+
+    graphs: Layout
+
+    def weigh(self, targets: Tensor, sources: Tensor, score: nn.Module) -> Tensor:
+        # A graph at a time, so that its (node, node, width) stays in the processor's cache.
+        sizes, most = self.graphs.lengths.tolist(), self.graphs.longest
+        pairs = zip(targets.split(sizes), sources.split(sizes), strict=True)
+        weights = (score((own[:, None] + others).relu_()).squeeze(2).float().softmax(dim=1) for own, others in pairs)
+        return torch.stack([functional.pad(own, (0, most - len(own)) * 2) for own in weights])
+
+    def deliver(self, messages: Tensor, weights: Tensor) -> Tensor:
+        return self.graphs.unpad(weights @ self.graphs.pad(messages))
+
 
 def grouped_softmax(scores: Tensor, groups: Tensor, count: int) -> Tensor:
     """A softmax within each of `count` groups."""
@@ -46,11 +72,9 @@ class EdgeAttention(nn.Module):
         self.source = nn.Linear(width, width, bias=False)
         self.score = nn.Linear(width, 1, bias=False)
 
-    def forward(self, nodes: Tensor, edges: Edges) -> Tensor:
-        """nodes: (node, width). Returns (edge,)."""
-        joined = self.target(nodes).index_select(0, edges.targets)
-        joined += self.source(nodes).index_select(0, edges.sources)
-        return grouped_softmax(self.score(joined.relu_()).squeeze(1), edges.targets, len(nodes))
+    def forward(self, nodes: Tensor, edges: Edges | Cliques) -> Tensor:
+        """nodes: (node, width). Returns a weight for each edge."""
+        return edges.weigh(self.target(nodes), self.source(nodes), self.score)
 
 
 class GraphNetwork(nn.Module):
@@ -63,17 +87,13 @@ class GraphNetwork(nn.Module):
         self.attention = EdgeAttention(width=width)
         self.messages = nn.ModuleList(nn.Linear(width, width) for _ in range(layers if own_weights else 1))
 
-    def forward(self, nodes: Tensor, edges: Edges) -> Tensor:
+    def forward(self, nodes: Tensor, edges: Edges | Cliques) -> Tensor:
         """nodes: (node, width). Returns the same shape."""
         for layer in range(self.layers):
             if layer == 0 or self.attend_each_layer:
                 weights = self.attention(nodes, edges)
             messages = self.messages[layer % len(self.messages)](nodes).float()
-            # A weighted sum of rows by index, without a copy of the row for every edge.
-            received = functional.embedding_bag(
-                edges.sources, messages, edges.offsets, mode="sum", per_sample_weights=weights
-            )
-            nodes = (nodes + received).relu_()
+            nodes = (nodes + edges.deliver(messages, weights)).relu_()
         return nodes
 
 
@@ -86,16 +106,21 @@ class SummaryNode(nn.Module):
 
     def forward(self, nodes: Tensor, owners: Tensor, stories: int) -> Tensor:
         """nodes: (node, width); owners: (node,), each node's story. Returns (story, width)."""
-        weights = grouped_softmax(self.salience(nodes).squeeze(1), owners, stories)
+        weights = self.weights(nodes, owners, stories)
         pooled = weights.new_zeros(stories, nodes.shape[1])
         return pooled.index_add(0, owners, weights[:, None] * nodes)
 
+    def weights(self, nodes: Tensor, owners: Tensor, stories: int) -> Tensor:
+        return grouped_softmax(self.salience(nodes).squeeze(1), owners, stories)
 
-def level_edges(words: Layout, heads: Tensor | None, *, summaries: int) -> Edges:
+
+def level_edges(words: Layout, heads: Tensor | None, *, summaries: int) -> Edges | Cliques:
     """The graphs of one level. Its nodes are all the words, then each story's summary nodes.
 
     heads: (word,), each word's head as a node; `None` joins every word to all of its sentence.
     """
+    if heads is None and not summaries:
+        return Cliques(words)
     stories, count = len(words.lengths), len(words.owners)
     own = torch.arange(count, device=words.owners.device)
     if heads is None:

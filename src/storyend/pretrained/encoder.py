@@ -33,7 +33,7 @@ class PairEncoder:
         self.tokenizer = base.tokenizer()
         self.tokenizer.truncation_side = "left"
         self.context: int = min(_LONGEST, self.tokenizer.model_max_length, _positions(self.network.config))
-        self._in_tuples = False
+        self._in_tuples: bool | None = None  # how a layer returns its states
         for module in self.network.modules():
             if getattr(module, "share_att_key", False) and sorted(module.pos_att_type) == ["c2p", "p2c"]:
                 module.disentangled_attention_bias = MethodType(_near_positions, module)
@@ -72,6 +72,8 @@ class PairEncoder:
     @contextmanager
     def skipping(self, layers: Sequence[nn.Module], states: Sequence[Tensor]) -> Iterator[None]:
         """Inside, `layers` do no work, and hand on what `states_after` gave for the last of them."""
+        if self._in_tuples is None:
+            self.states_after(layers[-1], self.encode([("a", "a")]))
         known = _padded(list(states), 0).to(self.network.device, torch.float)
         for layer in layers:
             vars(layer)["forward"] = lambda *_, **__: (known, None) if self._in_tuples else known

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, zip_longest
 from typing import Any, Protocol
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from storyend.errors import StoryEndError
 from storyend.nn.layout import Layout, pack
 from storyend.pretrained.hub import Base
-from storyend.pretrained.trees import Trees, run, use_trees, within
+from storyend.pretrained.trees import Trees, run, shared, use_trees, within
 
 Ids = Sequence[int]
 _LONGEST = 2048  # tokens; more would cost more memory than a laptop has
@@ -125,9 +126,23 @@ class LanguageModel:
         ids, layout = pack(sequences, self.network.device)
         scored = (layout.positions >= ids.new_tensor(unscored).clamp(min=1)[layout.owners]).nonzero().squeeze(1)
         if self.grows_trees:
-            output = run(self.network, ids, layout.positions, within(layout), scored - 1, output_hidden_states=True)
-            logits, states = output.logits[0], output.hidden_states[-1][0]
+            sources = ids.new_tensor(_first_places(sequences))
+            own, places = sources.unique(return_inverse=True)
+            attend = within(layout) if len(own) == len(ids) else shared(layout, own, places)
+            keep = places[scored - 1]
+            output = run(self.network, ids[own], layout.positions[own], attend, keep, output_hidden_states=True)
+            logits, states = output.logits[0], output.hidden_states[-1][0][places]
         else:
             output = self.network(input_ids=layout.pad(ids), use_cache=False, output_hidden_states=True)
             logits, states = layout.unpad(output.logits)[scored - 1], layout.unpad(output.hidden_states[-1])
         return torch.nn.functional.cross_entropy(logits.float(), ids[scored], reduction="none"), states, layout
+
+
+def _first_places(sequences: Sequence[Ids]) -> list[int]:
+    """For each token, where it was first met: a sequence shares its beginning with the one before."""
+    places: list[int] = []
+    for before, ids in pairwise([(), *sequences]):
+        same = next((at for at, pair in enumerate(zip_longest(before, ids)) if pair[0] != pair[1]), len(ids))
+        start = len(places)
+        places += [*places[start - len(before) :][:same], *range(start + same, start + len(ids))]
+    return places

@@ -42,7 +42,12 @@ def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, 
 
 def run(network: Any, ids: Tensor, positions: Tensor, attend: Attend, keep: Tensor | int = 0, **options: Any) -> Any:
     return network(
-        input_ids=ids[None], position_ids=positions[None], use_cache=False, logits_to_keep=keep, attend=attend, **options
+        input_ids=ids[None],
+        position_ids=positions[None],
+        use_cache=False,
+        logits_to_keep=keep,
+        attend=attend,
+        **options,
     )
 
 
@@ -53,6 +58,16 @@ def within(layout: Layout) -> Attend:
         q, k, v = (layout.pad(part).transpose(1, 2) for part in (queries, keys, values))
         read = scaled_dot_product_attention(q, k, v, is_causal=True, scale=scale, enable_gqa=True)
         return layout.unpad(read.transpose(1, 2))
+
+    return attend
+
+
+def shared(layout: Layout, own: Tensor, places: Tensor) -> Attend:
+    """As `within`, where only the tokens at `own` are computed, and `places` gives each token one of them."""
+
+    def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
+        q, k, v = (part.index_select(0, places) for part in (queries, keys, values))
+        return within(layout)(layer, q, k, v, scale).index_select(0, own)
 
     return attend
 

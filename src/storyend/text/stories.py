@@ -85,7 +85,7 @@ def record_key(record: Record) -> bytes:
     return text_key("".join(record.words))
 
 
-def fingerprint(records: Sequence[Record]) -> dict[str, int | str]:
+def fingerprint(records: Sequence[object]) -> dict[str, int | str]:
     """Of what was read, so that saving a file another way does not change it."""
     digest = hashlib.sha256()
     for record in records:

@@ -27,3 +27,6 @@ class Vocabulary:
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.ids.get(word, UNKNOWN) for word in words]
+
+    def spell(self, ids: Iterable[int]) -> list[str]:
+        return [self.words[index] for index in ids]

@@ -23,6 +23,10 @@ class JudgeModel(Model):
         A softmax over a story's scores gives the probabilities, so calibrate them.
         """
 
+    def accuracy(self, stories: Sequence[Story]) -> float:
+        chosen = (scores.index(max(scores)) + 1 for scores in self.score(stories))
+        return 100 * sum(k == story.label for k, story in zip(chosen, stories, strict=True)) / len(stories)
+
     def unknown_share(self, story: Story) -> float:
         """How much of the story is outside the model's vocabulary."""
         return 0.0

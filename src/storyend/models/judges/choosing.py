@@ -37,6 +37,10 @@ class Item:
     candidates: Sequence[Candidate]
     right: int
 
+    @classmethod
+    def of(cls, story: Story, candidates: Sequence[Candidate]) -> Item:
+        return cls(candidates, (story.label or 1) - 1)
+
 
 def like_lengths(lengths: Sequence[int]) -> list[list[int]]:
     """Indices in batches that need next to no padding."""
@@ -57,17 +61,14 @@ class AdaptedJudge(Adapted, JudgeModel):
         self.register_buffer("scale", torch.ones(()))
 
     @abstractmethod
-    def candidates(self, story: Story) -> list[Candidate]: ...
+    def items(self, stories: Sequence[Story]) -> list[Item]: ...
 
     @abstractmethod
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
         """(candidate,), before calibration."""
 
     def examples(self, records: Sequence[Story]) -> list[Item]:
-        return self._items(records)
-
-    def _items(self, stories: Sequence[Story]) -> list[Item]:
-        return [Item(self.candidates(story), (story.label or 1) - 1) for story in stories]
+        return self.items(records)
 
     def size(self, example: Item) -> int:
         return max(candidate.length for candidate in example.candidates)
@@ -97,7 +98,7 @@ class AdaptedJudge(Adapted, JudgeModel):
 
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
         scale = self.scale.item()
-        return [[scale * score for score in scores] for scores, _ in self.outcomes(self._items(stories))]
+        return [[scale * score for score in scores] for scores, _ in self.outcomes(self.items(stories))]
 
 
 def flattened(items: Sequence[Item]) -> list[Candidate]:

@@ -44,7 +44,10 @@ class CrossEncoder(AdaptedJudge):
         self.adapt(self.encoder.network, self.encoder.new_weights)
         self.frozen = layers_of(self.network)[1][: -config.layers]
 
-    def candidates(self, story: Story) -> list[Candidate]:
+    def items(self, stories: Sequence[Story]) -> list[Item]:
+        return [Item.of(story, self._candidates(story)) for story in stories]
+
+    def _candidates(self, story: Story) -> list[Candidate]:
         encodings = self.encoder.encode([(str(story), ending) for ending in story.candidates])
         return [Candidate(encoding, len(encoding["input_ids"])) for encoding in encodings]
 

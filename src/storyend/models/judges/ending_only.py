@@ -57,17 +57,17 @@ class EndingOnly(FittedModel, JudgeModel):
         outcomes = []
         folds = min(_FOLDS, len(records)) if len(records) > 1 else 0
         for fold in range(folds):
-            judge = cls._regress(config, [story for place, story in enumerate(records) if place % folds != fold])
+            judge = cls.regress(config, [story for place, story in enumerate(records) if place % folds != fold])
             held = records[fold::folds]
             outcomes += [(row, (story.label or 1) - 1) for row, story in zip(judge.score(held), held, strict=True)]
             on_step(fold + 1, folds + 1)
         scale = best_scale(outcomes) if outcomes else 1.0
-        weights = cls._regress(config, records).weights
+        weights = cls.regress(config, records).weights
         on_step(folds + 1, folds + 1)
         return cls(config, {name: float(np.float32(scale * weight)) for name, weight in weights.items()})
 
     @classmethod
-    def _regress(cls, config: EndingOnlyConfig, stories: Sequence[Story]) -> Self:
+    def regress(cls, config: EndingOnlyConfig, stories: Sequence[Story]) -> Self:
         from sklearn.feature_extraction import DictVectorizer
         from sklearn.linear_model import LogisticRegression
 
@@ -86,8 +86,7 @@ class EndingOnly(FittedModel, JudgeModel):
         return sum(self.weights.get(name, 0.0) * value for name, value in features(ending, self.config).items())
 
     def validate(self, records: Sequence[Story]) -> dict[str, float]:
-        chosen = [int(np.argmax(scores)) + 1 for scores in self.score(records)]
-        return {"accuracy": 100 * float(np.mean([k == story.label for k, story in zip(chosen, records, strict=True)]))}
+        return {"accuracy": self.accuracy(records)}
 
     def save(self, folder: Path, *, half: bool = False) -> None:
         write_json(folder / checkpoint.VOCABULARY, list(self.weights))

@@ -15,9 +15,8 @@ from pydantic import Field
 from torch import Tensor
 
 from storyend.errors import StoryEndError
-from storyend.files.options import ReadOptions
-from storyend.files.reading import Reading
 from storyend.models.base import Loader, Stage
+from storyend.models.judges.background import background_stories
 from storyend.models.judges.esim import Esim, EsimConfig
 from storyend.models.judges.hinge import Batch, HingeJudge, Item, score_unit
 from storyend.models.judges.wrong_endings import cloze_items, written_items
@@ -36,7 +35,6 @@ from storyend.text.vocabulary import Vocabulary
 log = logging.getLogger(__name__)
 TRACKED = 4  # the last sentences, whose logic is followed
 _BATCH = 64
-_FEWEST_STORIES = 10
 
 
 class LogicConfig(Settings):
@@ -111,16 +109,7 @@ class Logic(HingeJudge):
 
     @cached_property
     def _stories(self) -> list[Story]:
-        if self.config.stories is None:
-            return []
-        reading = Reading(self.config.stories, ReadOptions(), references=True)
-        stories = list(reading) if reading.holds == "stories" else []
-        if len(stories) < _FEWEST_STORIES:
-            raise StoryEndError(
-                f"{reading.name} does not hold {_FEWEST_STORIES} stories with one ending each. "
-                "Set stories to a file that does."
-            )
-        return [Story(story.sentences, ending=story.ending) for story in stories]
+        return [] if self.config.stories is None else background_stories(self.config.stories)
 
     @cached_property
     def _written(self) -> list[Story]:

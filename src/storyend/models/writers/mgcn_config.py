@@ -6,15 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from storyend.settings import LISTED, Settings
-from storyend.text.parser import BUNDLED_PARSER
+from storyend.models.writers.word_network import WordConfig
+from storyend.settings import LISTED
 
 
-class MgcnConfig(Settings):
-    parser: str = Field(BUNDLED_PARSER, min_length=1)
-    vocabulary_size: int = Field(10_000, ge=1)
-    vectors: str | None = None
-    width: int = Field(300, ge=2, multiple_of=2)
+class MgcnConfig(WordConfig):
     bidirectional: bool = False
 
     dependencies: bool = True
@@ -28,7 +24,6 @@ class MgcnConfig(Settings):
     heads: int = Field(6, ge=1)
     head_width: int = Field(64, ge=1)
     feed_forward: int = Field(1024, ge=1)
-    dropout: float = Field(0.1, ge=0, lt=1)
 
     # Departures from the paper.
     tie_embeddings: bool = True

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from storyend.models.writers.mgcn_config import MgcnConfig
+from storyend.models.writers.word_network import Plots
 from storyend.nn.decoder import DecoderLayer, Memory, sinusoids
 from storyend.nn.dropout import Dropout
 from storyend.nn.embedding import WordVectors
@@ -21,17 +22,6 @@ from storyend.nn.recurrent import Recurrent
 
 _DISTANCES = 4  # sentences further from the end than training ever saw count as the first of four
 _TINY = 1e-30
-
-
-@dataclass(frozen=True)
-class Plots:
-    """A batch of stories, word by word. `heads` count from the start of their sentence."""
-
-    ids: Tensor
-    copy_ids: Tensor
-    heads: Tensor
-    sentences: Layout
-    stories: Layout  # of sentences
 
 
 @dataclass(frozen=True)
