@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from storyend.api.data import check, read_stories, split
     from storyend.api.learning import train
     from storyend.api.models import choose, list_models, load_judge, load_writer, write
+    from storyend.api.rating import rate_report, rate_sheet
+    from storyend.api.reproducing import reproduce
     from storyend.api.saving import choose_file, write_file
     from storyend.api.scoring import evaluate
     from storyend.errors import StoryEndError
@@ -31,7 +33,10 @@ __all__ = [
     "list_models",
     "load_judge",
     "load_writer",
+    "rate_report",
+    "rate_sheet",
     "read_stories",
+    "reproduce",
     "split",
     "train",
     "write",
@@ -43,6 +48,8 @@ _HOMES = {
     "api.data": ("check", "read_stories", "split"),
     "api.learning": ("train",),
     "api.models": ("choose", "list_models", "load_judge", "load_writer", "write"),
+    "api.rating": ("rate_report", "rate_sheet"),
+    "api.reproducing": ("reproduce",),
     "api.saving": ("choose_file", "write_file"),
     "api.scoring": ("evaluate",),
     "errors": ("StoryEndError",),

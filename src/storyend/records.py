@@ -240,3 +240,27 @@ class Trained:
 
     def __fspath__(self) -> str:
         return self.folder
+
+
+@dataclass(frozen=True, slots=True)
+class Reproduced:
+    """A table's finished rows, what the others lack, and the files that it was written to, Markdown first."""
+
+    table: str
+    rows: tuple[str, ...]
+    lacking: Mapping[str, tuple[str, ...]]
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rated:
+    """Each system's mean `grammar` and `logic`, from 1 to 3. `agreement` is Krippendorff's ordinal alpha."""
+
+    count: int
+    raters: int
+    systems: tuple[System, ...]
+    agreement: Mapping[str, float | None]
+
+    def to_dict(self) -> dict[str, Any]:
+        systems = [system.to_dict() for system in self.systems]
+        return {"count": self.count, "raters": self.raters, "systems": systems, "agreement": dict(self.agreement)}

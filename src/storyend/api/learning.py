@@ -8,7 +8,7 @@ from typing import Any
 from storyend.api.common import Names, OnStep, listed, no_progress, split_options
 from storyend.errors import StoryEndError
 from storyend.records import Trained
-from storyend.storage.opening import FileName
+from storyend.storage.opening import FileName, read_toml
 
 
 def train(
@@ -32,7 +32,6 @@ def train(
     `options` are those for reading files, and any setting, as in `epochs=3`. They and `set` override `config`.
     """
     from storyend.nn.hardware import Hardware
-    from storyend.training.plan import read_config
     from storyend.training.run import Run
 
     read_options, settings = split_options(options)
@@ -46,7 +45,7 @@ def train(
         validation,
         out,
         base=settings.pop("from", from_),
-        settings={**(read_config(config) if config else {}), **(set or {}), **settings},
+        settings={**(read_toml(config) if config else {}), **(set or {}), **settings},
         options=read_options,
         hardware=Hardware.of(device, precision),
         plugins=listed(plugin),

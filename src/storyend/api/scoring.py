@@ -7,8 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from storyend.api.common import (
     DEFAULT_JUDGE,
@@ -22,19 +21,19 @@ from storyend.api.common import (
     split_options,
 )
 from storyend.api.models import load_judge
+from storyend.api.systems import Named, data_rows, is_file, lined_up, name_and_file, named_outputs
 from storyend.decoding.settings import Decoding
 from storyend.errors import StoryEndError, require_one_of
 from storyend.evaluation.comparison import Comparison
-from storyend.evaluation.tasks import TASKS, Task
-from storyend.files.options import ReadOptions
-from storyend.files.outputs import read_outputs
-from storyend.files.reading import Reading
+from storyend.evaluation.tasks import TASKS
 from storyend.files.sinks import open_sink
 from storyend.metrics.conventions import CONVENTIONS
+from storyend.papers.results import baselines as shipped
 from storyend.records import BadRow, Report, Story
 from storyend.render.report import report_latex, report_markdown, report_text
-from storyend.storage.opening import FileName, shown_name
-from storyend.text.stories import as_story, checked_endings, checked_text
+from storyend.storage.opening import FileName
+
+__all__ = ["Named", "evaluate", "name_and_file"]
 
 _DEFAULT_MODELS = {"stories": DEFAULT_WRITER, "cloze": DEFAULT_JUDGE, "nli": "esim", "treebank": "parser"}
 _RENDERERS = {
@@ -46,16 +45,12 @@ _RENDERERS = {
 Outputs = FileName | Sequence[str]
 
 
-class Named(NamedTuple):
-    name: str
-    file: FileName
-
-
 def evaluate(
     data: FileName | Iterable[Story | str],
     *,
     model: Any = None,
     outputs: Outputs | Sequence[Outputs | Named] | Mapping[str, Outputs] | None = None,
+    baselines: bool = False,
     convention: str = "story",
     judge: Any = None,
     grader: Any = None,
@@ -73,16 +68,17 @@ def evaluate(
     """Scores models, then outputs, on the data; with neither, the bundled model for that kind of data.
 
     `data` is a file, or a list of stories or of reference endings. `outputs` is a file or a list of
-    strings, several of those, or a mapping from names to them. The report is also written where
-    `output` or `format` is given. `options` are those for reading files and for decoding.
+    strings, several of those, or a mapping from names to them. `baselines` adds the papers' systems.
+    The report is also written where `output` or `format` is given. `options` are those for reading
+    files and for decoding.
     """
     require_one_of("--convention", convention, CONVENTIONS)
     read_options, decoding = split_options(options)
     Decoding.of(decoding)
-    named = _named(outputs)
-    rows, holds, inputs = _rows(data, read_options)
-    models = listed(model) or ([] if named else [_DEFAULT_MODELS[holds]])
-    inputs += [*(given for _, given in named if _is_file(given)), *model_files(*models, judge, grader)]
+    named = named_outputs(outputs)
+    rows, holds, inputs = data_rows(data, read_options)
+    models = listed(model) or ([] if named or baselines else [_DEFAULT_MODELS[holds]])
+    inputs += [*(given for _, given in named if is_file(given)), *model_files(*models, judge, grader)]
     records = [row for row in rows if not isinstance(row, BadRow)]
     _require_usable(
         records, holds, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories
@@ -96,7 +92,10 @@ def evaluate(
             open_sink(items, None, ("csv", "tsv", "xlsx", "jsonl", "json"), inputs)
         )
         task = TASKS[holds](_swapped(records) if swap_stories else records, convention)
-        given = [(name, task.checked(name, _lined_up(name, own, rows, task))) for name, own in named]
+        given = [
+            (name, task.checked(name, lined_up(name, own, rows, choices=holds != "stories"))) for name, own in named
+        ]
+        given += shipped(records, holds).items() if baselines else ()
         picker, marker = (
             None if name is None else load_judge(name, device=device, precision=precision, plugin=plugin)
             for name in (judge, grader)
@@ -125,29 +124,6 @@ def evaluate(
     return report
 
 
-def _rows(data: Any, options: ReadOptions) -> tuple[list[Any], str, list[Any]]:
-    """The data's rows, what kind they are, and the files that they came from."""
-    if _is_file(data):
-        reading = Reading(data, options, references=True)
-        return list(reading), reading.holds, reading.files
-    rows = [_row(number, item) for number, item in enumerate(listed(data), start=1)]
-    kinds = {bool(row.candidates) for row in rows if isinstance(row, Story)}
-    if len(kinds) > 1:
-        raise StoryEndError("the data mixes cloze items and plain stories. Score them apart.")
-    return rows, "cloze" if True in kinds else "stories", []
-
-
-def _row(number: int, item: Any) -> Story | BadRow:
-    if isinstance(item, BadRow):
-        return item
-    story = as_story(item, str(number)) if isinstance(item, Story) else Story((), str(number), item)
-    if not story.candidates:
-        checked_text(story.ending or "", f"the reference ending of item {number}")
-    elif story.label not in range(1, len(story.candidates) + 1):
-        raise StoryEndError(f"item {number} has the label {story.label}. Give the right ending's number, from 1.")
-    return replace(story, candidates=checked_endings(story.candidates)) if story.candidates else story
-
-
 def _require_usable(records: Sequence[Any], holds: str, *, needs_plots: bool, writes: bool, swaps: bool) -> None:
     if not records:
         raise StoryEndError("the data has nothing to score. Give at least one good row.")
@@ -163,41 +139,3 @@ def _swapped(stories: Sequence[Story]) -> list[Story]:
     """Each item's endings after the next item's story: what a judge still gets right, it owes to style."""
     others = [*stories[1:], stories[0]]
     return [replace(story, sentences=other.sentences) for story, other in zip(stories, others, strict=True)]
-
-
-def _is_file(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _named(outputs: Any) -> list[tuple[str, Any]]:
-    if isinstance(outputs, Mapping):
-        return [(str(name), own) for name, own in outputs.items()]
-    given = listed(outputs)
-    # Plain strings are one system's outputs, unless they name files.
-    if not _is_file(outputs) and given and all(isinstance(own, str | int) and not _names_file(own) for own in given):
-        given = [given]
-    return [
-        own if isinstance(own, Named) else name_and_file(own) if _is_file(own) else ("outputs", own) for own in given
-    ]
-
-
-def _names_file(text: str | int) -> bool:
-    return isinstance(text, str) and os.path.isfile(name_and_file(text)[1])
-
-
-def name_and_file(given: FileName) -> Named:
-    """Reads `[NAME=]FILE`."""
-    name, found, file = os.fspath(given).partition("=")
-    if found and name and not os.path.exists(given):
-        return Named(name, file)
-    return Named(Path(shown_name(given)).name, given)
-
-
-def _lined_up(name: str, outputs: Any, rows: Sequence[Any], task: Task) -> list[str]:
-    ids = [None if isinstance(row, BadRow) else getattr(row, "id", "?") for row in rows]
-    if _is_file(outputs):
-        return read_outputs(outputs, ids, choices=task.wants != "a writer")
-    strings = [str(own) for own in listed(outputs)]
-    if len(strings) != len(rows):
-        raise StoryEndError(f"{name} has {len(strings)} outputs, and the data has {len(rows)} rows. Give one for each.")
-    return [text for text, id in zip(strings, ids, strict=True) if id is not None]

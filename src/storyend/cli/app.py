@@ -13,13 +13,15 @@ from typing import Annotated
 import typer
 
 import storyend
-from storyend.cli import data, endings, research
+from storyend.cli import data, endings, papers, research
 from storyend.cli.console import say, showing_notes
 from storyend.errors import StoryEndError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (endings.write, endings.choose, research.evaluate, research.train, data.split, data.check, data.models):
+_USING = (endings.write, endings.choose)
+for command in (*_USING, research.evaluate, research.train, papers.reproduce, data.split, data.check, data.models):
     app.command()(command)
+app.add_typer(papers.rate, name="rate")
 
 
 @app.callback(invoke_without_command=True)

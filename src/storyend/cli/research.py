@@ -12,14 +12,19 @@ from storyend.cli.console import progress_bar, say
 from storyend.cli.flags import BASE, DECODING, READING, RUNNING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
+Models = Annotated[list[str] | None, Option(metavar="NAME", help="A model to run; may be repeated.")]
+Outputs = Annotated[
+    list[str] | None, Option(metavar="[NAME=]FILE", help="A system's endings or choices; may be repeated.")
+]
+Baselines = Annotated[bool, Option("--baselines", help="Add the papers' systems, on the standard test set.")]
+
 
 @with_flags(DECODING, output_flags("text, json, markdown or latex"), READING, RUNNING, BASE)
 def evaluate(
     data: Annotated[str, Option(metavar="FILE", help="Stories with endings, cloze items, NLI pairs or a treebank.")],
-    model: Annotated[list[str] | None, Option(metavar="NAME", help="A model to run; may be repeated.")] = None,
-    outputs: Annotated[
-        list[str] | None, Option(metavar="[NAME=]FILE", help="A system's endings or choices; may be repeated.")
-    ] = None,
+    model: Models = None,
+    outputs: Outputs = None,
+    baselines: Baselines = False,
     convention: Annotated[str, Option(metavar="story|whitespace|13a", help="How text is cut into tokens.")] = "story",
     items: Annotated[str | None, Option(metavar="FILE", help="Save each reference and every system's output.")] = None,
     grader: Annotated[
@@ -31,13 +36,14 @@ def evaluate(
     **flags: Any,
 ) -> None:
     """Score models and files of outputs alike, beside floors that need no model."""
-    from storyend.api.scoring import name_and_file
+    from storyend.api.systems import name_and_file
 
     with progress_bar("scoring", wanted=bool(model) or not outputs) as on_step:
         storyend.evaluate(
             data,
             model=model,
             outputs=[name_and_file(text) for text in outputs or ()],
+            baselines=baselines,
             convention=convention,
             items=items,
             grader=grader,
@@ -61,7 +67,7 @@ def train(
     **flags: Any,
 ) -> None:
     """Train a model, or fine-tune one."""
-    settings = dict(map(_setting, set or ()))
+    settings = dict(map(setting, set or ()))
     with progress_bar("training") as on_step:
         trained = storyend.train(
             architecture,
@@ -79,7 +85,7 @@ def train(
     say(f"saved {trained.folder} after {trained.steps} steps; validation: {figures}")
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def setting(text: str) -> tuple[str, Any]:
     """A value is TOML where it can be, so that `3` is a number and `all` needs no quotes."""
     key, found, value = (part.strip() for part in text.partition("="))
     if not found:

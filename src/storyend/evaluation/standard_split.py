@@ -28,7 +28,7 @@ def standard_keys(part: str) -> list[str]:
 
 
 def whole_key(story: Story) -> str:
-    return text_key(f"{story} {story.ending}").hex()
+    return text_key(" ".join([str(story), *(story.candidates or [str(story.ending)])])).hex()
 
 
 def write_split(readings: Sequence[Reading], out: FileName) -> dict[str, int]:

@@ -108,6 +108,12 @@ def load(model: FileName, hardware: Hardware, plugins: Collection[str] = (), bas
     return Loaded(name, folder, manifest.architecture, loaded, hardware, record)
 
 
+def needs_extra(name: str) -> bool:
+    """Whether the model is built on a pretrained one."""
+    folder = find(name)
+    return name.startswith(PREFIX) or bool(folder and "base_hash" in checkpoint.read_manifest(folder).config)
+
+
 def load_shared(
     model: FileName, hardware: Hardware, plugins: Collection[str] = (), base: FileName | None = None
 ) -> Loaded:
@@ -125,5 +131,5 @@ def load_shared(
 @lru_cache(maxsize=4)
 def _kept(name: str, hardware: Hardware, plugins: frozenset[str], base: FileName | None, state: object) -> Loaded:
     loaded = load(name, hardware, plugins, base)
-    loaded.model.for_inference()
+    loaded.model.for_inference(hardware)
     return loaded

@@ -13,8 +13,10 @@ from torch import nn
 
 from storyend.errors import StoryEndError
 from storyend.models.base import Loader, NeuralModel
+from storyend.nn.hardware import Hardware
 from storyend.pretrained.hub import Base, find_base, weights_hash
 from storyend.pretrained.lora import add_lora, merge_lora
+from storyend.pretrained.products import pack_products
 from storyend.settings import Settings
 from storyend.storage import checkpoint
 from storyend.text.vocabulary import Vocabulary
@@ -76,8 +78,13 @@ class Adapted(NeuralModel):
         super()._apply(fn, recurse)
         return self
 
-    def for_inference(self) -> None:
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in {*self.parameters(), *self.network.parameters()})
+
+    def for_inference(self, hardware: Hardware) -> None:
         merge_lora(self.network)
+        if hardware.device.type == "cpu" and hardware.precision == "fp32":
+            pack_products(self.network)
 
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:

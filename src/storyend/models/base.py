@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from storyend.nn.hardware import Hardware
 from storyend.settings import Settings
 from storyend.storage import checkpoint
 from storyend.storage.atomic import write_json
@@ -68,7 +69,11 @@ class Model(ABC):
         """The keys of records that the model learnt from besides the run's own."""
         return set()
 
-    def for_inference(self) -> None:  # noqa: B027
+    def parameter_count(self) -> int | None:
+        """The size that a table gives."""
+        return None
+
+    def for_inference(self, hardware: Hardware) -> None:  # noqa: B027
         """Called once on a model that will never be trained again, which may then trade that for speed."""
 
 
@@ -128,6 +133,9 @@ class NeuralModel(nn.Module, Model):
 
     def trainable(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
 
     @property
     def device(self) -> torch.device:

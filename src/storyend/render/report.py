@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-
-from storyend.records import Report, Score
-from storyend.render.terminal import aligned, visible
+from storyend.records import Rated, Report, Score
+from storyend.render.tables import latex_table, markdown_table
+from storyend.render.terminal import aligned
 
 # BLEU-2 leads, because nonsense can top BLEU-1.
 _TITLES = {
@@ -22,27 +20,22 @@ _TITLES = {
     "las": "LAS",
     "uas": "UAS",
 }
-_LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-}
 
 
 def _value(name: str, score: Score) -> str:
     return f"{score.value:.{1 if name.startswith('distinct') else 2}f}"
 
 
-def _rows(report: Report, escape: Callable[[str], str]) -> list[list[str]]:
+def _rows(report: Report) -> list[list[str]]:
     systems = [*report.systems, *report.floors]
     lead, *others = [name for name in _TITLES if name in systems[0].metrics]
     tested = any(system.metrics[lead].p is not None for system in systems)
-    rows = [["system", _TITLES[lead], escape("95% interval"), *["p"] * tested, *(_TITLES[name] for name in others)]]
+    rows = [["system", _TITLES[lead], "95% interval", *["p"] * tested, *(_TITLES[name] for name in others)]]
     for place, system in enumerate(systems):
         first = system.metrics[lead]
         rows.append(
             [
-                escape(visible(system.name if place < len(report.systems) else f"floor: {system.name}")),
+                system.name if place < len(report.systems) else f"floor: {system.name}",
                 _value(lead, first),
                 f"{first.low:.2f} to {first.high:.2f}",
                 *["" if first.p is None else f"{first.p:.3f}"] * tested,
@@ -53,27 +46,33 @@ def _rows(report: Report, escape: Callable[[str], str]) -> list[list[str]]:
 
 
 def report_text(report: Report) -> list[str]:
-    rows = _rows(report, str)
+    rows = _rows(report)
     note = ["p is a paired bootstrap test against the first system."] * ("p" in rows[0])
     return [*aligned(rows, right=range(1, len(rows[0]))), "", *note, report.signature]
 
 
 def report_markdown(report: Report) -> list[str]:
-    header, *rows = _rows(report, lambda text: re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text))
-    lines = [f"| {' | '.join(row)} |" for row in (header, ["---", *["--:"] * (len(header) - 1)], *rows)]
-    return [*lines, "", f"`{report.signature}`"]
+    return [*markdown_table(_rows(report)), "", f"`{report.signature}`"]
 
 
 def report_latex(report: Report) -> list[str]:
-    header, *rows = (
-        " & ".join(row) + r" \\" for row in _rows(report, lambda text: text.translate(str.maketrans(_LATEX)))
-    )
-    parts = [[header], rows[: len(report.systems)], rows[len(report.systems) :]]
-    body = [line for part in parts if part for line in (*part, r"\hline")]
-    return [
-        f"% {report.signature}",
-        rf"\begin{{tabular}}{{l{'r' * header.count('&')}}}",
-        r"\hline",
-        *body,
-        r"\end{tabular}",
+    header, *rows = _rows(report)
+    own = len(report.systems)
+    return latex_table([header], rows[:own], rows[own:], comments=[report.signature])
+
+
+def rated_lines(rated: Rated, format: str) -> list[str]:
+    rows = [["system", "Gram", "95% interval", "p", "Logic", "95% interval", "p"]]
+    for system in rated.systems:
+        rows.append([system.name])
+        for score in system.metrics.values():
+            p = "" if score.p is None else f"{score.p:.3f}"
+            rows[-1] += [f"{score.value:.2f}", f"{score.low:.2f} to {score.high:.2f}", p]
+    alphas = (f"{name} {'none' if alpha is None else format(alpha, '.2f')}" for name, alpha in rated.agreement.items())
+    notes = [
+        f"{rated.count} stories, {rated.raters} raters. p is a paired bootstrap test against the first system.",
+        f"Agreement, as Krippendorff's ordinal alpha: {', '.join(alphas)}.",
     ]
+    if format == "latex":
+        return latex_table(rows[:1], rows[1:], comments=notes)
+    return markdown_table(rows, notes) if format == "markdown" else [*aligned(rows, right=range(1, 7)), "", *notes]

@@ -9,12 +9,13 @@ import os
 import shutil
 import sys
 import tempfile
+import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from storyend import limits
 from storyend.errors import StoryEndError
@@ -137,3 +138,11 @@ class Source:
             f"{self.name} is binary, or text in an unknown encoding. "
             "Give a CSV, JSON, xlsx or text file, or name the encoding with --encoding."
         )
+
+
+def read_toml(file: FileName) -> dict[str, Any]:
+    source = Source(file)
+    try:
+        return tomllib.loads("".join(source.lines()))
+    except tomllib.TOMLDecodeError as error:
+        raise StoryEndError(f"{source.name} is not valid TOML ({error}). Give one `key = value` a line.") from error

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 
 from storyend.records import Tree
-from storyend.text.cleaning import close_up
+from storyend.text.cleaning import clean, close_up
 from storyend.text.sentences import TITLES
 
 STOPS = (".", "!", "?")
@@ -23,6 +23,10 @@ COMMON_CAPITALS = frozenset(
     CPR PM AM OK A B C D F Internet""".split()
 )
 _BEFORE_CAPITAL = frozenset([*STOPS, '"', "'", "(", ":", "..."])
+_NO_NAMES = frozenset(
+    """he she it we they you his her its my our their the an one this that there then so but and when after before as at
+    in on now today yesterday last all finally eventually suddenly however luckily unfortunately while""".split()
+)
 _RARE_SPELLING = 20  # "tom" is a slip for "Tom" when that is so many times commoner
 
 
@@ -117,6 +121,20 @@ def as_typed(words: Sequence[str]) -> str:
     text = re.sub(r"\.+\.$", ".", text)
     first = text.split(" ", 1)[0]
     return text if first != first.lower() else text[:1].upper() + text[1:]
+
+
+def as_shown(ending: str, story: str) -> str:
+    """Any system's ending, spaced and capitalised as a person's, so that its form does not give the system away."""
+    text = close_up(clean(ending))
+    if text.islower():
+        names = {
+            word.lower(): word
+            for word in re.findall(r"\b[A-Z]\w+", story)
+            if not re.search(rf"\b{word.lower()}\b", story)
+        }
+        names = {low: word for low, word in names.items() if low not in _NO_NAMES} | {"i": "I"}
+        text = re.sub(r"\w+", lambda match: names.get(match[0], match[0]), text)
+    return text[:1].upper() + text[1:]
 
 
 def _rejoin(match: re.Match[str]) -> str:

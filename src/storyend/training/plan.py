@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,18 +13,10 @@ from storyend.models.base import Model
 from storyend.settings import Settings, refuse_unknown
 from storyend.storage import checkpoint
 from storyend.storage.atomic import PARTIAL, make_folder, write_json
-from storyend.storage.opening import FileName, Source
+from storyend.storage.opening import FileName
 from storyend.training.settings import MAY_RISE, Training
 
 PLAN = "run.json"
-
-
-def read_config(file: FileName) -> dict[str, Any]:
-    source = Source(file)
-    try:
-        return tomllib.loads("".join(source.lines()))
-    except tomllib.TOMLDecodeError as error:
-        raise StoryEndError(f"{source.name} is not valid TOML ({error}). Give one `key = value` a line.") from error
 
 
 def split_settings(

@@ -88,6 +88,9 @@ class EndingOnly(FittedModel, JudgeModel):
     def validate(self, records: Sequence[Story]) -> dict[str, float]:
         return {"accuracy": self.accuracy(records)}
 
+    def parameter_count(self) -> int:
+        return len(self.weights)
+
     def save(self, folder: Path, *, half: bool = False) -> None:
         write_json(folder / checkpoint.VOCABULARY, list(self.weights))
         checkpoint.write_tensors(folder / checkpoint.WEIGHTS, {"weights": torch.tensor(list(self.weights.values()))})

@@ -106,6 +106,10 @@ class Hcm(FittedModel, JudgeModel):
     def provenance(self) -> dict[str, Any]:
         return {"parser": self.parser.hash, "background data": fingerprint(self.background)}
 
+    def parameter_count(self) -> int:
+        arrays = (self.aspects.follows, self.aspects.moods, self.aspects.vectors, *self.weights.values())
+        return sum(array.size for array in arrays) + len(self.style.weights)
+
     def also_saw(self) -> set[bytes]:
         return set(map(record_key, self.background))
 

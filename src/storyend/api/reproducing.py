@@ -1,0 +1,47 @@
+"""The papers' tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from storyend.api.common import Names, OnStep, listed, no_progress
+from storyend.errors import StoryEndError, require_one_of
+from storyend.papers.inputs import find_inputs
+from storyend.papers.recipes import BUDGETS, Recipe
+from storyend.records import Reproduced
+from storyend.storage.opening import FileName
+
+
+def reproduce(
+    table: str,
+    *,
+    data: FileName,
+    out: FileName,
+    budget: str = "cpu",
+    only: Names = (),
+    seeds: int = 1,
+    recipe: FileName | None = None,
+    story: int | Iterable[int] = (),
+    set: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    plugin: Names = (),
+    on_step: OnStep = no_progress,
+) -> Reproduced:
+    """Trains and scores a table's rows, and writes the table to `out`. Finished rows are kept, and others resume.
+
+    `set` changes a setting of every trained row. `story` gives the numbers of the test stories for `cases`.
+    """
+    require_one_of("--budget", budget, BUDGETS)
+    if min([seeds, *listed(story)]) < 1:
+        raise StoryEndError("--seeds and --story count from 1. Pass 1 or more.")
+    plan = Recipe(recipe)
+    require_one_of("the table", table, plan.tables)
+    files = find_inputs(data, Path(out), plan.data)
+
+    from storyend.papers.reproduction import Reproduction
+    from storyend.papers.rows import Bench
+
+    bench = Bench(plan, plan.tables[table].task, budget, files, Path(out), set or {}, device, listed(plugin), on_step)
+    return Reproduction(bench, table)(listed(only), seeds, listed(story))

@@ -1,0 +1,40 @@
+"""Faster products with frozen matrices on x86 processors, by packing each once for oneDNN."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_SMALLEST = 2**16  # weights; below that, a call's own cost outweighs the gain
+_ROWS = 64  # what the packing is tuned for
+
+
+class PackedLinear(nn.Module):
+    """`nn.Linear` would pack its matrix anew for every product, which costs as much as a few dozen rows."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.out_features, self.in_features = weight.shape
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _ROWS)
+        self.bias = None if bias is None else bias.detach()
+        self.weight = weight.new_empty(self.out_features, 0)  # some models ask it for their precision
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not inputs.numel():
+            return inputs.new_empty(*inputs.shape[:-1], self.out_features)
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+        return product
+
+
+def pack_products(network: Any) -> None:
+    from transformers.pytorch_utils import Conv1D
+
+    if not (torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")):
+        return
+    for name in [name for name, module in network.named_modules() if type(module) in (nn.Linear, Conv1D)]:
+        module = network.get_submodule(name)
+        if module.weight.numel() >= _SMALLEST:
+            weight = module.weight.T if isinstance(module, Conv1D) else module.weight
+            network.set_submodule(name, PackedLinear(weight, module.bias))
