@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from storyend.api.data import check, read_stories, split
+    from storyend.api.explaining import explain
     from storyend.api.learning import train
     from storyend.api.models import choose, list_models, load_judge, load_writer, write
     from storyend.api.rating import rate_report, rate_sheet
@@ -12,14 +13,17 @@ if TYPE_CHECKING:
     from storyend.api.saving import choose_file, write_file
     from storyend.api.scoring import evaluate
     from storyend.errors import StoryEndError
+    from storyend.explanations import Explanation
     from storyend.inference.judge import Judge
     from storyend.inference.writer import Writer
     from storyend.records import BadRow, Choice, Ending, Report, Story, Written
+    from storyend.web.serving import serve
 
 __all__ = [
     "BadRow",
     "Choice",
     "Ending",
+    "Explanation",
     "Judge",
     "Report",
     "Story",
@@ -30,6 +34,7 @@ __all__ = [
     "choose",
     "choose_file",
     "evaluate",
+    "explain",
     "list_models",
     "load_judge",
     "load_writer",
@@ -37,6 +42,7 @@ __all__ = [
     "rate_sheet",
     "read_stories",
     "reproduce",
+    "serve",
     "split",
     "train",
     "write",
@@ -46,6 +52,7 @@ __all__ = [
 # Imported at first use, so that `import storyend` costs nothing.
 _HOMES = {
     "api.data": ("check", "read_stories", "split"),
+    "api.explaining": ("explain",),
     "api.learning": ("train",),
     "api.models": ("choose", "list_models", "load_judge", "load_writer", "write"),
     "api.rating": ("rate_report", "rate_sheet"),
@@ -53,9 +60,11 @@ _HOMES = {
     "api.saving": ("choose_file", "write_file"),
     "api.scoring": ("evaluate",),
     "errors": ("StoryEndError",),
+    "explanations": ("Explanation",),
     "inference.judge": ("Judge",),
     "inference.writer": ("Writer",),
     "records": ("BadRow", "Choice", "Ending", "Report", "Story", "Written"),
+    "web.serving": ("serve",),
 }
 
 

@@ -13,12 +13,12 @@ from typing import Annotated
 import typer
 
 import storyend
-from storyend.cli import data, endings, papers, research
+from storyend.cli import data, endings, papers, research, serving
 from storyend.cli.console import say, showing_notes
 from storyend.errors import StoryEndError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-_USING = (endings.write, endings.choose)
+_USING = (endings.write, endings.choose, endings.explain, serving.serve)
 for command in (*_USING, research.evaluate, research.train, papers.reproduce, data.split, data.check, data.models):
     app.command()(command)
 app.add_typer(papers.rate, name="rate")

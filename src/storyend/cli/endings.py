@@ -1,4 +1,4 @@
-"""`write` and `choose`."""
+"""`write`, `choose` and `explain`."""
 
 from __future__ import annotations
 
@@ -52,14 +52,30 @@ def choose(
         storyend.choose_file(input, story=text, endings=ending or None, model=model, on_step=on_step, **given(**flags))
 
 
-def _typed(story: str | None, flags: dict[str, Any]) -> str | None:
+@with_flags(output_flags("text, json, svg or html"), {"encoding": READING["encoding"]}, RUNNING)
+def explain(
+    story: Annotated[str, Argument(metavar="STORY", help="A story, in quotes; - reads one from standard input.")],
+    ending: Annotated[
+        list[str] | None, Option("--ending", "-e", metavar="TEXT", help="May be repeated. Default: the writer's own.")
+    ] = None,
+    model: Annotated[str, Option(metavar="WRITER", help="The writer whose attention is shown.")] = "mgcn-dp",
+    judge: Annotated[str, Option(metavar="NAME", help="The judge whose reasons are shown.")] = "logic",
+    **flags: Any,
+) -> None:
+    """Show a story's trees and clue chain, and what the models make of its endings."""
+    text = _typed(story, flags, remedy="Pass - as the STORY, and < {} after it.")
+    options = {"output": "-", **given(**flags | {"encoding": None})}
+    storyend.explain(text or "", ending, model=model, judge=judge, **options)
+
+
+def _typed(story: str | None, flags: dict[str, Any], remedy: str = "Pass it as --input {}.") -> str | None:
     if story == "-":
         from storyend.files.texts import whole_text
         from storyend.storage.opening import Source
 
         return whole_text(Source(story, flags["encoding"]))
     if story and (os.path.isfile(story) or _FILE_NAME.fullmatch(story)):
-        raise StoryEndError(f"{story} is the name of a file, not a story. Pass it as --input {story}.")
+        raise StoryEndError(f"{story} is the name of a file, not a story. {remedy.format(story)}")
     return story
 
 

@@ -25,6 +25,7 @@ class Decoding(Settings):
     mood: Literal["happy", "sad"] | None = None
     start: str | None = None
     sentences: int = Field(1, ge=1, le=limits.ENDING_SENTENCES)
+    avoid: tuple[str, ...] = Field((), max_length=limits.AVOIDED)
 
     @field_validator("start")
     @classmethod

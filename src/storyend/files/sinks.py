@@ -45,6 +45,9 @@ class Sink:
             for line in lines:
                 stream.write(line + "\n")
 
+    def write_object(self, item: dict[str, Any]) -> None:
+        self.write_lines([json.dumps(item, ensure_ascii=False, indent=2).translate(_SAFE_JSON)])
+
     def write_objects(self, objects: Iterable[dict[str, Any]]) -> None:
         lines = (json.dumps(item, ensure_ascii=False, default=str).translate(_SAFE_JSON) for item in objects)
         self.write_lines(lines if self.format == "jsonl" else ["[" + ",\n".join(lines) + "]"])

@@ -128,7 +128,7 @@ def load_shared(
         return _kept(name, hardware, frozenset(plugins), base, state)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _kept(name: str, hardware: Hardware, plugins: frozenset[str], base: FileName | None, state: object) -> Loaded:
     loaded = load(name, hardware, plugins, base)
     loaded.model.for_inference(hardware)

@@ -40,7 +40,9 @@ def varied_endings(
         for start in range(0, len(short), size):
             some = short[start : start + size]
             for index, found in zip(some, propose([stories[index] for index in some], now), strict=True):
-                ranked = _ranked(found, settings)
+                ranked = [
+                    own for own in _ranked(found, settings) if all(_differ(own.text, to) for to in settings.avoid)
+                ]
                 _add(kept[index], (ending for ending in ranked if fits(ending, settings)), count)
                 spare[index] += ranked
     sign = SIGNS.get(settings.mood or "", 0)
@@ -57,10 +59,12 @@ def fits(ending: Ending, settings: Decoding) -> bool:
 
 def _round(settings: Decoding, attempt: int, count: int) -> Decoding:
     """What a writer is asked for. It never sees `consensus`, only the samples that this needs."""
+    # The same seed would bring the same endings, which a caller who avoids some has seen.
+    seed = (settings.seed or 0) + attempt * 2**64 + len(settings.avoid) * 2**80
     if settings.decode == "consensus":
-        draws, seed = max(settings.samples, 2 * count), settings.seed or 0
+        draws = max(settings.samples, 2 * count)
         bolder = {"decode": "sample", "n": draws, "temperature": settings.temperature + 0.1 * attempt}
-        return settings.model_copy(update=bolder | {"seed": seed + attempt * 2**64})
+        return settings.model_copy(update=bolder | {"seed": seed})
     if not attempt:
         return settings
     # After a search, the best of many samples stand beside its endings. A plain sample is taken as it comes.
@@ -71,7 +75,7 @@ def _round(settings: Decoding, attempt: int, count: int) -> Decoding:
             "decode": "sample",
             "n": max(draws, 8 * bool(settings.mood)) * attempt,
             "temperature": settings.temperature + 0.1 * (attempt - 1),
-            "seed": None if unseeded else (settings.seed or 0) + attempt * 2**64,
+            "seed": None if unseeded else seed,
         }
     )
 
@@ -94,6 +98,6 @@ def _differ(one: str, other: str) -> bool:
     return Levenshtein.distance(_words(one), _words(other)) >= LEAST_EDITS
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _words(text: str) -> list[str]:
     return re.findall(r"[\w'-]+", text.lower())

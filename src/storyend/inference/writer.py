@@ -41,6 +41,7 @@ class WriteOptions(TypedDict, total=False):
     mood: Literal["happy", "sad"] | None
     start: str | None
     sentences: int | None
+    avoid: Sequence[str] | None
 
 
 class Writer:
@@ -79,20 +80,22 @@ class Writer:
         plots = [Story(story.sentences) for story in stories]  # no writer sees a reference
         # Whole sentences of the user's start are more of the story, which the writer goes on from.
         told, rest = finished_and_rest(settings.start or "")
-        settings = settings.model_copy(update={"start": rest or None})
+        avoid = tuple(text.removeprefix(" ".join(told)) for text in settings.avoid)
+        settings = settings.model_copy(update={"start": rest or None, "avoid": avoid})
         longer = [Story((*plot.sentences, *told)) for plot in plots]
         count = max(JUDGED, 2 * settings.n) if judge else settings.n
         with self.loaded.running():
             found = varied_endings(self.loaded.model.propose, longer, settings, count, enough=self._enough(settings))
-        if not all(found):
+        if not (all(found) or avoid):
             raise StoryEndError(f"{self.name} knows too few words to write an ending. Train it on more stories.")
-        moody = [fits(endings[0], settings) for endings in found]
+        moody = [all(fits(ending, settings) for ending in endings) for endings in found]
         found = [[replace(ending, text=" ".join([*told, ending.text])) for ending in endings] for endings in found]
         if judge:
             items = [
                 replace(plot, candidates=tuple(map(str, endings))) for plot, endings in zip(plots, found, strict=True)
             ]
-            found = [sorted(choice.endings, key=lambda ending: -ending.score) for choice in judge.judge_batch(items)]
+            choices = iter(judge.judge_batch([item for item in items if item.candidates]) if any(found) else ())
+            found = [own and sorted(next(choices).endings, key=lambda ending: -ending.score) for own in found]
         return [
             self._written(story, endings[: settings.n], settings, judge, fitting=fitting)
             for story, endings, fitting in zip(stories, found, moody, strict=True)

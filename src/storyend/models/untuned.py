@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
-import torch
 from torch import Tensor
 
 from storyend.decoding.settings import Decoding
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.judges.base import JudgeModel, PairModel
-from storyend.models.judges.choosing import like_lengths
 from storyend.models.judges.cross_encoder import CrossEncoder, CrossEncoderConfig
 from storyend.models.writers.lm import Lm, LmConfig
 from storyend.pretrained.encoder import label_signs
@@ -61,11 +60,7 @@ class UntunedNli(CrossEncoder, PairModel):
         super().__init__(CrossEncoderConfig(base=base.name), base, tuned=False)
 
     def classify(self, pairs: Sequence[Pair]) -> Tensor:
-        encodings = self.encoder.encode([(pair.premise, pair.hypothesis) for pair in pairs])
-        probabilities = torch.zeros(len(pairs), len(self.mix))
-        for rows in like_lengths([len(encoding["input_ids"]) for encoding in encodings]):
-            probabilities[rows] = self.encoder.logits([encodings[row] for row in rows]).softmax(dim=1).cpu()
-        return torch.stack([probabilities[:, self.mix.cpu() == sign].sum(dim=1) for sign in (1, 0, -1)], dim=1)
+        return cast(Tensor, self.explain(pairs))
 
 
 def untuned(name: str) -> Adapted:

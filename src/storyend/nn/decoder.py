@@ -54,15 +54,19 @@ class DecoderLayer(nn.Module):
         keys, values = split_heads(layout.pad(self.story(nodes)), self.heads, 2)
         return Memory(keys, values, layout.present[:, None, None, :])
 
-    def forward(self, tokens: Tensor, layout: Layout, memory: Memory) -> Tensor:
-        """Teacher forcing. tokens: (token, width), laid out by story."""
+    def forward(self, tokens: Tensor, layout: Layout, memory: Memory, watch: list[Tensor] | None = None) -> Tensor:
+        """Teacher forcing. tokens: (token, width), laid out by story. `watch` gets the attention (token, node)."""
 
         def own(inputs: Tensor) -> Tensor:
             query, keys, values = split_heads(layout.pad(self.own(inputs)), self.heads, 3)
             return layout.unpad(join_heads(attend(query, keys, values, is_causal=True)))
 
         def story(inputs: Tensor) -> Tensor:
-            return layout.unpad(self._read(layout.pad(self.query(inputs)), memory))
+            query = layout.pad(self.query(inputs))
+            if watch is not None:
+                scores = split_heads(query, self.heads, 1)[0] @ memory.keys.mT * memory.keys.shape[3] ** -0.5
+                watch.append(layout.unpad(scores.masked_fill(~memory.present, -torch.inf).softmax(dim=3).mean(dim=1)))
+            return layout.unpad(self._read(query, memory))
 
         return self._blocks(tokens, own, story)
 

@@ -19,11 +19,14 @@ class MultiLevelGraph(nn.Module):
         self.summary = SummaryNode(width=width) if later else None
         self.norm = nn.LayerNorm(width) if normalise else nn.Identity()
 
-    def forward(self, words: Tensor, heads: Tensor | None, levels: Layout, stories: Layout) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, words: Tensor, heads: Tensor | None, levels: Layout, stories: Layout, watch: list[Tensor] | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Encodes words: (word, width), whose `heads` count from the start of their level.
 
         `levels` lays the words out in levels, and `stories` the levels in stories. Returns the
         words, and the summary nodes as each story's last level leaves them, story by story.
+        `watch` gets each level's weights of its words in its summary node.
         """
         first_level = stories.lengths.cumsum(0) - stories.lengths
         active = torch.arange(len(first_level), device=words.device)
@@ -47,6 +50,8 @@ class MultiLevelGraph(nn.Module):
                 rows = torch.arange(len(active), device=words.device)
                 owners = torch.cat([layout.owners, rows.repeat_interleave(depth)])
                 pooled = self.summary(nodes, owners, len(active))
+                if watch is not None:
+                    watch.append(self.summary.weights(nodes, owners, len(active))[: len(places)])
                 handed = torch.cat([handed, pooled[:, None]], dim=1)[goes_on]
             active = active[goes_on]
         return (

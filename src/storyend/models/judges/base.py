@@ -23,6 +23,10 @@ class JudgeModel(Model):
         A softmax over a story's scores gives the probabilities, so calibrate them.
         """
 
+    def explain(self, pairs: Sequence[Pair]) -> Tensor | None:
+        """(pair, label): the judge's own view of entailment, in the order of `NLI_LABELS`, where it has one."""
+        return None
+
     def accuracy(self, stories: Sequence[Story]) -> float:
         chosen = (scores.index(max(scores)) + 1 for scores in self.score(stories))
         return 100 * sum(k == story.label for k, story in zip(chosen, stories, strict=True)) / len(stories)

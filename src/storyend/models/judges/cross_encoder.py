@@ -18,7 +18,7 @@ from storyend.models.judges.choosing import AdaptedJudge, Candidate, Item, flatt
 from storyend.pretrained.encoder import PairEncoder, label_signs
 from storyend.pretrained.hub import Base
 from storyend.pretrained.lora import layers_of
-from storyend.records import Story
+from storyend.records import Pair, Story
 
 _KEPT_BYTES = 3e9  # of the frozen layers' states; past that, they are computed anew in each epoch
 
@@ -74,6 +74,16 @@ class CrossEncoder(AdaptedJudge):
         right = scores.new_tensor([k == item.right for item in batch for k in range(len(item.candidates))])
         level = binary_cross_entropy_with_logits(scores, right, reduction="sum")
         return self.choice_losses(scores, batch) | {"level": Loss(level, len(scores), self.config.level_weight)}
+
+    def explain(self, pairs: Sequence[Pair]) -> Tensor | None:
+        signs = label_signs(self.network.config)
+        if signs is None:
+            return None
+        encodings = self.encoder.encode([(pair.premise, pair.hypothesis) for pair in pairs])
+        probabilities = torch.zeros(len(pairs), len(self.mix))
+        for rows in like_lengths([len(encoding["input_ids"]) for encoding in encodings]):
+            probabilities[rows] = self.encoder.logits([encodings[row] for row in rows]).softmax(dim=1).cpu()
+        return torch.stack([probabilities[:, torch.tensor(signs) == sign].sum(dim=1) for sign in (1, 0, -1)], dim=1)
 
     def words_read(self, story: Story) -> int | None:
         tokenizer = self.encoder.tokenizer

@@ -26,7 +26,7 @@ from storyend.nn.embedding import WordVectors
 from storyend.nn.layout import Layout
 from storyend.nn.mood import MoodUnit
 from storyend.nn.recurrent import Recurrent
-from storyend.records import NLI_LABELS, Story
+from storyend.records import NLI_LABELS, Pair, Story
 from storyend.settings import LISTED, Settings
 from storyend.text.sentiment import sentiment
 from storyend.text.stories import fingerprint, record_key
@@ -149,6 +149,9 @@ class Logic(HingeJudge):
             drawn = [chance.choices(items, k=round(share * len(examples))) for share, items in self._mixed_in]
             examples = [*examples, *chain(*drawn)]
         return super().batch(examples, chance)
+
+    def explain(self, pairs: Sequence[Pair]) -> Tensor | None:
+        return self.esim.classify(pairs) if self.tracker else None
 
     def also_saw(self) -> set[bytes]:
         return set(map(record_key, self._stories))

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from random import Random
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,6 +24,16 @@ _STRONG = 1.5  # a word's valence, of at most 4
 _MOOD_PUSH = 4.0  # taken from the log-probability of a word of the other mood
 
 
+class Insight(NamedTuple):
+    """`pooled`: for each sentence that has a summary node, its words' shares of it.
+
+    `attention`: for each ending, each of its words with a weight for every word of the story.
+    """
+
+    pooled: list[list[float]]
+    attention: list[list[tuple[str, list[float]]]]
+
+
 class WriterModel(Model):
     learns_from: ClassVar[Data] = "stories"
     max_sentences: ClassVar[int] = 64
@@ -35,6 +45,10 @@ class WriterModel(Model):
 
         A story's candidates depend on that story and the seed alone.
         """
+
+    def explain(self, story: Story, endings: Sequence[str]) -> Insight | None:
+        """What the model looks at, where it can show that."""
+        return None
 
     def unknown_share(self, story: Story) -> float:
         """How much of the story is outside the model's vocabulary."""

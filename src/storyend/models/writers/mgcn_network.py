@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -58,10 +59,10 @@ class MgcnNetwork(nn.Module):
             self.output.weight = self.words.weight
         self.pointer = Pointer(width=width) if config.copy_words else None
 
-    def encode(self, plots: Plots) -> Encoded:
+    def encode(self, plots: Plots, watch: list[Tensor] | None = None) -> Encoded:
         config, sentences, stories = self.config, plots.sentences, plots.stories
-        story_of_word = stories.owners[sentences.owners]
-        by_story = Layout(story_of_word.bincount(), plots.ids.device)
+        by_story = plots.joined
+        story_of_word = by_story.owners
         vectors = self.dropout(self.words(plots.ids))
         words = self.lstm(vectors, sentences).float()
         if config.word_shortcut:
@@ -73,7 +74,7 @@ class MgcnNetwork(nn.Module):
         else:
             heads = plots.heads - sentences.positions + by_story.positions
             levels, grouping = by_story, Layout(torch.ones_like(stories.lengths), words.device)
-        words, summaries = self.graphs(words, heads if config.dependencies else None, levels, grouping)
+        words, summaries = self.graphs(words, heads if config.dependencies else None, levels, grouping, watch)
         words = self.dropout(words)
 
         distance = (stories.lengths[stories.owners] - 1 - stories.positions)[sentences.owners]
@@ -102,6 +103,23 @@ class MgcnNetwork(nn.Module):
         copied = (endings.unpad(shares) * (encoded.copy_ids[endings.owners] == targets[:, None])).sum(dim=1)
         generated: Tensor = (endings.unpad(log_gate) - losses).exp() * known
         return -(generated + copied + _TINY).log()
+
+    def explain(self, plots: Plots, endings: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """For one story: its summary nodes' weights, and each ending's (input, word) attention, over all heads."""
+        pooled: list[Tensor] = []
+        encoded, attention = self.encode(plots, pooled), []
+        for inputs in endings:
+            layout, watched = Layout([len(inputs)], inputs.device), list[Tensor]()
+            states = self._embed(inputs, layout.positions)
+            for layer, memory in zip(self.layers, encoded.memories, strict=True):
+                states = layer(states, layout, memory, watched)
+            weights = torch.stack(watched).float().mean(dim=0)
+            if pooled and not self.distance:
+                # The decoder reads earlier sentences only through their summary nodes.
+                last, nodes = weights.tensor_split([-len(pooled)], dim=1)
+                weights = torch.cat([*(nodes[:, k, None] * own / own.sum() for k, own in enumerate(pooled)), last], 1)
+            attention.append(weights)
+        return pooled, attention
 
     def step(self, encoded: Encoded, inputs: Tensor, pasts: list[Tensor], *, extra: int) -> tuple[Tensor, list[Tensor]]:
         """inputs: (story, row). Log-probabilities over the vocabulary and `extra` copied words."""

@@ -147,8 +147,11 @@ class WordWriter(NeuralModel, StepWriter):
         losses = self.network.losses(encoded, batch.inputs, batch.targets, batch.endings)
         return {"words": Loss(losses.sum(), len(losses))}
 
+    def passages(self, stories: Sequence[Story]) -> list[Passage]:
+        return [Passage.of(trees, (), self.vocabulary.ids) for trees in _parse(self.parser.parse, stories)]
+
     def start(self, stories: Sequence[Story]) -> State:
-        passages = [Passage.of(trees, (), self.vocabulary.ids) for trees in _parse(self.parser.parse, stories)]
+        passages = self.passages(stories)
         words = [StoryWords(self.vocabulary, passage.words) for passage in passages]
         extra = max(len(own.extra) for own in words) if self.copies else 0
         stand_ins = torch.arange(len(self.vocabulary) + extra).repeat(len(stories), 1)

@@ -1,0 +1,102 @@
+"""Uploaded files, which get their endings in the background, and are kept until newer ones replace them."""
+
+from __future__ import annotations
+
+import logging
+import re
+import secrets
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from storyend.api.saving import write_file
+from storyend.errors import StoryEndError
+from storyend.render.terminal import visible
+from storyend.web.batching import Busy
+from storyend.web.schemas import Progress
+from storyend.web.shelf import Served
+
+THREAD = "storyend-upload"
+_SUFFIXES = (".xlsx", ".csv", ".tsv", ".txt", ".json", ".jsonl")  # nothing compressed, which could unpack to any size
+_WAITING, _KEPT, _WARNINGS = 4, 16, 12
+
+
+class Job:
+    def __init__(self, name: str) -> None:
+        name = visible(re.split(r"[/\\]", name)[-1])
+        stem, suffix = Path(name).stem, Path(name).suffix.lower()
+        if suffix not in _SUFFIXES:
+            raise StoryEndError(
+                f"{name} is not a kind of file that can be uploaded. Save it as {', '.join(_SUFFIXES)}."
+            )
+        self.progress = Progress(secrets.token_urlsafe(16), name, "waiting", 0, None, [], None)
+        self.folder = TemporaryDirectory(prefix="storyend-", ignore_cleanup_errors=True)
+        self.input = Path(self.folder.name, f"stories{suffix}")
+        self.output = Path(self.folder.name, f"endings{suffix if suffix in ('.csv', '.tsv') else '.xlsx'}")
+        self.download_name = f"{stem}-endings{self.output.suffix}"
+        self.dropped = False
+
+    def run(self, writer: Served, options: dict[str, Any]) -> None:
+        progress, notes = self.progress, _Notes(self)
+        logging.getLogger("storyend").addHandler(notes)
+        try:
+            self._step(0, None)
+            progress.state = "running"
+            write_file(self.input, output=self.output, model=writer.get(), skip_bad=True, on_step=self._step, **options)
+            progress.state = "done"
+        except Exception as error:
+            known = isinstance(error, StoryEndError)
+            progress.error = self.worded(str(error)) if known else f"{progress.name} could not be read. Save it again."
+            progress.state = "failed"
+        finally:
+            logging.getLogger("storyend").removeHandler(notes)
+            self.input.unlink(missing_ok=True)
+
+    def worded(self, message: str) -> str:
+        return message.replace(str(self.input), self.progress.name).replace(str(self.output), self.download_name)
+
+    def drop(self) -> None:
+        self.dropped = True
+        self.folder.cleanup()
+
+    def _step(self, done: int, total: int | None) -> None:
+        if self.dropped:
+            raise CancelledError
+        self.progress.done, self.progress.total = done, total
+
+
+class _Notes(logging.Handler):
+    """What the command would print as warnings, such as a skipped row, goes to the page instead."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(logging.WARNING)
+        self.job, self.thread = job, threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self.thread and len(self.job.progress.warnings) < _WARNINGS:
+            self.job.progress.warnings.append(self.job.worded(record.getMessage()))
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self.jobs: dict[str, Job] = {}
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix=THREAD)
+
+    def require_room(self) -> None:
+        if sum(job.progress.state == "waiting" for job in self.jobs.values()) >= _WAITING:
+            raise Busy
+
+    def start(self, job: Job, writer: Served, options: dict[str, Any]) -> None:
+        self.require_room()
+        over = [key for key, own in self.jobs.items() if own.progress.state in ("done", "failed")]
+        for key in over[:-_KEPT]:
+            self.jobs.pop(key).drop()
+        self.jobs[job.progress.id] = job
+        self._worker.submit(job.run, writer, options)
+
+    def close(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        for job in self.jobs.values():
+            job.drop()

@@ -1,0 +1,65 @@
+import pytest
+
+import storyend
+from storyend.decoding.consensus import agreement
+from storyend.decoding.settings import Decoding
+from storyend.inference.variety import varied_endings
+from storyend.records import Ending, Story
+from storyend.text.sentiment import mood_of
+from tests import toys
+
+
+def test_consensus_takes_the_sample_most_like_the_others():
+    texts = ["Bananas fly north.", "She went home.", "She went home very happy.", "He went home happy."]
+    scores = agreement(texts)
+    assert scores[0] == min(scores)
+    asked = []
+
+    def propose(stories, settings):
+        asked.append((settings.decode, settings.n))
+        return [[Ending(text, -float(k)) for k, text in enumerate(texts)]]
+
+    ((best,),) = varied_endings(propose, [Story(("A.",))], Decoding(decode="consensus", samples=7), 1)
+    assert (best.text, asked) == (texts[scores.index(max(scores))], [("sample", 7)])
+
+
+def test_consensus_repeats_itself_unless_the_seed_changes():
+    endings = [storyend.write(toys.MARA, decode="consensus", seed=seed).text for seed in (None, None, 1, 2, 3)]
+    assert endings[0] == endings[1]
+    assert len(set(endings)) > 1
+
+
+@pytest.mark.parametrize("decode", ["beam", "greedy", "consensus"])
+@pytest.mark.parametrize("mood", ["happy", "sad"])
+def test_an_ending_has_the_wanted_mood(mood, decode):
+    ending = storyend.write(toys.MARA, mood=mood, decode=decode)
+    assert (mood_of(ending.text), ending.warnings) == (mood, ())
+
+
+def test_a_mood_that_no_ending_has_gets_a_warning(cli):
+    outcome = cli("write", toys.MARA, "--mood", "sad", "--start", "What a wonderful, happy, lovely, perfect day, said")
+    assert (outcome.status, len(outcome.out.splitlines())) == (0, 1)
+    assert "found no clearly sad ending" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "start", ["Luckily,", "Zygmunt's", "She wept. Then", "She wept.", "the fair", "Dr. Quill", '"Oh']
+)
+@pytest.mark.parametrize("options", [{}, {"decode": "consensus", "judge": "logic"}])
+def test_every_ending_begins_with_the_start_as_typed(start, options):
+    for ending in storyend.write(toys.MARA, start=start, n=2, **options):
+        assert ending.text.startswith(start)
+        assert ending.text[len(start) :].strip()
+        assert "<unk>" not in ending.text
+        assert ",," not in ending.text
+
+
+def test_avoided_endings_do_not_come_again():
+    first = [ending.text for ending in storyend.write(toys.MARA, n=3)]
+    more = [ending.text for ending in storyend.write(toys.MARA, n=3, avoid=first)]
+    assert len({*first, *more}) == 6
+
+
+@pytest.mark.parametrize("flags", [("--mood", "cross"), ("--sentences", 0), ("--samples", 1), ("--start", "a " * 500)])
+def test_bad_steering_is_refused(cli, flags):
+    assert cli("write", toys.MARA, *flags).refuses(flags[0][2:])
