@@ -16,6 +16,7 @@ from statistics import median
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("STORYEND_DATA", ROOT.parent / "shared" / "data"))
 STORYEND = [sys.executable, "-m", "storyend"]
+STORY = "Mara baked bread for the fair. She forgot to set the timer. Smoke filled the kitchen. The loaf came out black."
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Result:
     figure: str
     target: str = ""
     met: bool = True
+
+
+def ratio(what: str, value: float, least: float) -> Result:
+    return Result(what, f"{value:.2f}", f"{least} or more", value >= least)
 
 
 def corpus(name: str, example: str, rows: int, scratch: Path) -> Path:

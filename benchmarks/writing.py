@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.common import STORYEND, Result, corpus, medians, whole_process
-
-STORY = "Mara baked bread for the fair. She forgot to set the timer. Smoke filled the kitchen. The loaf came out black."
+from benchmarks.common import STORY, STORYEND, Result, corpus, medians, whole_process
 
 
 def run(scratch: Path) -> Iterator[Result]:

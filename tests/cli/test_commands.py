@@ -159,5 +159,13 @@ def test_anything_else_gets_exit_1_and_a_traceback_only_with_debug(cli, monkeypa
 
 def test_the_bundled_models_are_listed_and_fit_their_budget(cli):
     bundled = [model for model in json.loads(cli("models", "--format", "json").out) if model["megabytes"]]
-    assert [model["name"] for model in bundled] == ["esim", "logic", "mgcn-dp", "parser"]
+    assert [model["name"] for model in bundled] == [
+        "cross-encoder",
+        "esim",
+        "lm",
+        "lm-large",
+        "logic",
+        "mgcn-dp",
+        "parser",
+    ]
     assert sum(model["megabytes"] for model in bundled) < 60

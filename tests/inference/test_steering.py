@@ -1,30 +1,33 @@
 import pytest
 
 import storyend
-from storyend.decoding.consensus import agreement
+from storyend.decoding.consensus import agreement, consensus
 from storyend.decoding.settings import Decoding
-from storyend.inference.variety import varied_endings
 from storyend.records import Ending, Story
 from storyend.text.sentiment import mood_of
 from tests import toys
 
 
-def test_consensus_takes_the_sample_most_like_the_others():
-    texts = ["Bananas fly north.", "She went home.", "She went home very happy.", "He went home happy."]
-    scores = agreement(texts)
-    assert scores[0] == min(scores)
-    asked = []
+def test_consensus_takes_the_candidate_most_like_the_others():
+    texts = ["She went home.", "She went home very happy.", "He went home happy."]
+    scored = consensus([Ending("Bananas fly north.", -0.9)], [Ending(text, -1.0) for text in texts])
+    assert max(scored, key=lambda ending: ending.score).text == "She went home very happy."
+    assert min(scored, key=lambda ending: ending.score).text == "Bananas fly north."
+    assert agreement(["A cat.", "A cat.", "Dogs bark"], [1, 1, 1]) == pytest.approx([0.5, 0.5, 0])
 
-    def propose(stories, settings):
-        asked.append((settings.decode, settings.n))
-        return [[Ending(text, -float(k)) for k, text in enumerate(texts)]]
 
-    ((best,),) = varied_endings(propose, [Story(("A.",))], Decoding(decode="consensus", samples=7), 1)
-    assert (best.text, asked) == (texts[scores.index(max(scores))], [("sample", 7)])
+def test_a_consensus_is_of_the_beams_endings_and_the_samples(tiny_lm):
+    writer, story = storyend.load_writer(tiny_lm), [Story((toys.MARA,))]
+    with writer.loaded.running():
+        found = [
+            [own.text for own in writer.loaded.model.propose(story, Decoding(decode=decode, n=6, seed=0))[0]]
+            for decode in ("beam", "sample", "consensus")
+        ]
+    assert found[0] + found[1] == found[2]
 
 
 def test_consensus_repeats_itself_unless_the_seed_changes():
-    endings = [storyend.write(toys.MARA, decode="consensus", seed=seed).text for seed in (None, None, 1, 2, 3)]
+    endings = [storyend.write(toys.MARA, decode="consensus", seed=seed).score for seed in (None, None, 1, 2, 3)]
     assert endings[0] == endings[1]
     assert len(set(endings)) > 1
 

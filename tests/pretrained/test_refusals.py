@@ -13,7 +13,9 @@ from tests import toys
 
 
 def run(code, **environment):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment)
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment, check=True
+    )
 
 
 @pytest.mark.parametrize("model", ["lm", "best", "hf:some/model"])

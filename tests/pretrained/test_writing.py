@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 import torch
@@ -73,9 +74,9 @@ def test_lm_learns_to_write_one_sentence_and_stop(tiny_lm):
 def test_the_story_is_encoded_once_for_all_its_candidates(tiny_lm):
     writer, fed = storyend.load_writer(tiny_lm), []
     model = writer.loaded.model
-    with model.network.get_input_embeddings().register_forward_hook(lambda _, ids, out: fed.append(ids[0].numel())):
-        with writer.loaded.running():
-            (found,) = model.propose([storyend.Story((STORY,))], Decoding(decode="sample", n=8, seed=0))
+    hook = model.network.get_input_embeddings().register_forward_hook(lambda _, ids, out: fed.append(ids[0].numel()))
+    with hook, writer.loaded.running():
+        (found,) = model.propose([storyend.Story((STORY,))], Decoding(decode="sample", n=8, seed=0))
     assert len(found) == 8
     assert fed[0] == len(model.prompt(storyend.Story((STORY,)), Decoding()))
     assert max(fed[1:]) <= 8
@@ -128,8 +129,6 @@ def test_where_an_ending_is_over(text, sentences, state):
 
 
 def test_loading_and_writing_leave_the_global_seed_alone(tiny_lm, tmp_path):
-    import shutil
-
     before = torch.get_rng_state()
     storyend.write(STORY, model=shutil.copytree(tiny_lm, tmp_path / "copy"), decode="consensus")
     assert torch.equal(torch.get_rng_state(), before)
@@ -140,7 +139,7 @@ def test_a_real_model_with_the_bundled_adapter():
     try:
         writer = storyend.load_writer("lm")
     except storyend.StoryEndError as error:
-        if "Hugging Face" not in str(error):
+        if not re.search("cannot be reached|will give", str(error)):
             raise
         pytest.skip(str(error))
     (ending,) = writer.write(toys.MARA, beam=2)

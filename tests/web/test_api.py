@@ -145,7 +145,7 @@ def test_no_request_that_the_description_allows_gets_a_500(tiny_writer, tiny_jud
         checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
         flags = ["--checks", checks, "--max-examples", "15", "--seed", "0", "--phases", "examples,coverage,fuzzing"]
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{own.url}/openapi.json", *flags]
-        outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert outcome.returncode == 0, outcome.stdout[-4000:] + outcome.stderr[-2000:]
         assert "Tested: 11" in outcome.stdout
 

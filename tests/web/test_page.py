@@ -21,7 +21,7 @@ def browser():
 def page(browser, server):
     with browser.new_context() as context:
         page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
+        page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
         page.goto(server.url)

@@ -35,6 +35,8 @@ READING: Flags = {
 }
 DECODING: Flags = {
     "judge": _flag(str, "Decoding", "JUDGE", "Propose varied endings, and let this judge pick."),
+    "candidates": _flag(int, "Decoding", "N", "How many endings the judge picks from (default: 6)."),
+    "writer_weight": _flag(float, "Decoding", "W", "Add W times the writer's score to the judge's (default: 0)."),
     "decode": _flag(str, "Decoding", "beam|greedy|sample|consensus", "How to search (default: beam)."),
     "beam": _flag(int, "Decoding", "K", "The beam's width (default: 5)."),
     "length_penalty": _flag(float, "Decoding", "A", "Higher gives longer endings (default: 1.0)."),
@@ -42,7 +44,7 @@ DECODING: Flags = {
     "top_p": _flag(float, "Decoding", "P", "Sample among the likeliest tokens that add up to P (default: 0.9)."),
     "temperature": _flag(float, "Decoding", "T", "Higher gives bolder samples (default: 0.7)."),
     "seed": _flag(int, "Decoding", "S", "Makes samples repeatable, each story by itself."),
-    "samples": _flag(int, "Decoding", "N", "How many samples a consensus is taken of (default: 16)."),
+    "samples": _flag(int, "Decoding", "N", "Samples that join the beam's endings in a consensus (default: 10)."),
     "mood": _flag(str, "Steering", "happy|sad", "The ending's mood."),
     "start": _flag(str, "Steering", "TEXT", "The ending's first words."),
     "sentences": _flag(int, "Steering", "N", "A longer ending, from a pretrained writer."),

@@ -21,7 +21,9 @@ class Decoding(Settings):
     temperature: float = Field(0.7, gt=0)
     seed: int | None = None
     length_penalty: float = Field(1.0, ge=0, le=4)
-    samples: int = Field(16, ge=2, le=256)
+    samples: int = Field(10, ge=2, le=256)
+    candidates: int = Field(6, ge=1, le=limits.ENDINGS)
+    writer_weight: float = Field(0.0, ge=0, le=1000)
     mood: Literal["happy", "sad"] | None = None
     start: str | None = None
     sentences: int = Field(1, ge=1, le=limits.ENDING_SENTENCES)

@@ -16,7 +16,11 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "best": Preset("lm-large", {"judge": "cross-encoder"}, "lm-large, with cross-encoder picking among its endings"),
+    "best": Preset(
+        "lm-large",
+        {"decode": "consensus", "judge": "cross-encoder", "candidates": 8, "writer_weight": 2.5},
+        "lm-large, with cross-encoder picking among its endings",
+    ),
 }
 
 

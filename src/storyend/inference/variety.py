@@ -8,7 +8,6 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Levenshtein
 
-from storyend.decoding.consensus import agreement
 from storyend.decoding.settings import Decoding
 from storyend.records import Ending, Story
 from storyend.text.sentiment import SIGNS, mood_of, sentiment
@@ -40,9 +39,8 @@ def varied_endings(
         for start in range(0, len(short), size):
             some = short[start : start + size]
             for index, found in zip(some, propose([stories[index] for index in some], now), strict=True):
-                ranked = [
-                    own for own in _ranked(found, settings) if all(_differ(own.text, to) for to in settings.avoid)
-                ]
+                fresh = (own for own in found if all(_differ(own.text, seen) for seen in settings.avoid))
+                ranked = sorted(fresh, key=lambda ending: -ending.score)
                 _add(kept[index], (ending for ending in ranked if fits(ending, settings)), count)
                 spare[index] += ranked
     sign = SIGNS.get(settings.mood or "", 0)
@@ -58,12 +56,12 @@ def fits(ending: Ending, settings: Decoding) -> bool:
 
 
 def _round(settings: Decoding, attempt: int, count: int) -> Decoding:
-    """What a writer is asked for. It never sees `consensus`, only the samples that this needs."""
+    """What a writer is asked for."""
     # The same seed would bring the same endings, which a caller who avoids some has seen.
     seed = (settings.seed or 0) + attempt * 2**64 + len(settings.avoid) * 2**80
     if settings.decode == "consensus":
         draws = max(settings.samples, 2 * count)
-        bolder = {"decode": "sample", "n": draws, "temperature": settings.temperature + 0.1 * attempt}
+        bolder = {"n": draws, "temperature": settings.temperature + 0.1 * attempt}
         return settings.model_copy(update=bolder | {"seed": seed})
     if not attempt:
         return settings
@@ -78,13 +76,6 @@ def _round(settings: Decoding, attempt: int, count: int) -> Decoding:
             "seed": None if unseeded else seed,
         }
     )
-
-
-def _ranked(found: list[Ending], settings: Decoding) -> list[Ending]:
-    if settings.decode == "consensus":
-        texts = [ending.text for ending in found]
-        found = list(map(Ending, texts, agreement(texts)))
-    return sorted(found, key=lambda ending: -ending.score)
 
 
 def _add(kept: list[Ending], found: Iterable[Ending], count: int) -> list[Ending]:

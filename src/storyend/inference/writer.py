@@ -20,7 +20,6 @@ from storyend.storage.opening import FileName
 from storyend.text.closure import finished_and_rest
 from storyend.text.stories import StoryLike, as_story
 
-JUDGED = 6  # endings that a judge picks from, unless more are asked for
 _STORIES = 64
 _ROWS = 640
 
@@ -38,6 +37,8 @@ class WriteOptions(TypedDict, total=False):
     seed: int | None
     length_penalty: float | None
     samples: int | None
+    candidates: int | None
+    writer_weight: float | None
     mood: Literal["happy", "sad"] | None
     start: str | None
     sentences: int | None
@@ -83,7 +84,7 @@ class Writer:
         avoid = tuple(text.removeprefix(" ".join(told)) for text in settings.avoid)
         settings = settings.model_copy(update={"start": rest or None, "avoid": avoid})
         longer = [Story((*plot.sentences, *told)) for plot in plots]
-        count = max(JUDGED, 2 * settings.n) if judge else settings.n
+        count = max(settings.candidates, 2 * settings.n) if judge else settings.n
         with self.loaded.running():
             found = varied_endings(self.loaded.model.propose, longer, settings, count, enough=self._enough(settings))
         if not (all(found) or avoid):
@@ -95,7 +96,7 @@ class Writer:
                 replace(plot, candidates=tuple(map(str, endings))) for plot, endings in zip(plots, found, strict=True)
             ]
             choices = iter(judge.judge_batch([item for item in items if item.candidates]) if any(found) else ())
-            found = [own and sorted(next(choices).endings, key=lambda ending: -ending.score) for own in found]
+            found = [own and _picked(own, next(choices).endings, settings.writer_weight) for own in found]
         return [
             self._written(story, endings[: settings.n], settings, judge, fitting=fitting)
             for story, endings, fitting in zip(stories, found, moody, strict=True)
@@ -117,3 +118,9 @@ class Writer:
             )
         final = tuple(Ending(ending.text, round(ending.score, 5), warnings=warnings) for ending in endings)
         return Written(story.id, story, final, self.name, judge.name if judge else None, warnings)
+
+
+def _picked(written: Sequence[Ending], judged: Sequence[Ending], weight: float) -> list[Ending]:
+    """A judge finds many endings equally fitting, and the writer's own score can then decide."""
+    blended = (replace(own, score=own.score + weight * first.score) for first, own in zip(written, judged, strict=True))
+    return sorted(blended, key=lambda ending: -ending.score)

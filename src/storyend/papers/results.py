@@ -15,11 +15,12 @@ from storyend.storage import checkpoint
 from storyend.storage.atomic import make_folder, replacing, write_json
 
 Record = dict[str, Any]
+SHIPPED = Path(__file__).with_name("records")
 _STANDARD = {"stories": ("writers", "test", "ROCStories test set"), "cloze": ("judges", "cloze-test", "2016 test set")}
 
 
 class Results:
-    def __init__(self, folder: Path = checkpoint.BUNDLED / "results") -> None:
+    def __init__(self, folder: Path = SHIPPED) -> None:
         self.folder = folder
 
     def record(self, row: str, seed: int = 0) -> Record | None:

@@ -21,13 +21,14 @@ from storyend.files.knowledge import read_triples
 from storyend.files.options import ReadOptions
 from storyend.files.outputs import read_outputs
 from storyend.inference.loading import Loaded, load, needs_extra
+from storyend.inference.presets import find
 from storyend.models.adapted import Adapted
 from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
 from storyend.papers.inputs import SOURCES
 from storyend.papers.recipes import Recipe, Row
 from storyend.papers.results import Record
-from storyend.pretrained.hub import has_extra
+from storyend.pretrained.hub import PREFIX, has_extra
 from storyend.storage import checkpoint
 from storyend.storage.atomic import write_json
 from storyend.text.graphs import kept_heads
@@ -108,6 +109,8 @@ class Job:
                 if self._class().learns_from != self.bench.task:
                     raise StoryEndError(f"{self.architecture} does not belong in this table. Name another.")
                 read_triples(getattr(config, "knowledge", ()))
+            elif self.row.model and not (self.row.model.startswith(PREFIX) or find(self.row.model)):
+                raise StoryEndError(f"there is no model named {self.row.model}. Name a bundled one, or a folder.")
         except StoryEndError as error:
             raise StoryEndError(f"the row {self.name}: {error}") from error
 

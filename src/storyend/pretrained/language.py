@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy, deepcopy
 from itertools import pairwise, zip_longest
 from typing import Any, Protocol
 
@@ -16,7 +17,7 @@ from storyend.pretrained.trees import Trees, run, shared, use_trees, within
 
 Ids = Sequence[int]
 _LONGEST = 2048  # tokens; more would cost more memory than a laptop has
-_ROWS, _TOKENS = 256, 2048  # of a batch
+_ROWS, _TOKENS = 320, 2400  # of a batch
 
 
 class Growth(Protocol):
@@ -25,6 +26,9 @@ class Growth(Protocol):
     logits: Tensor
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None: ...
+
+    def fork(self) -> Growth:
+        """Of one that has not grown yet. Its forks grow one after the other, never side by side."""
 
 
 class Cached:
@@ -43,6 +47,11 @@ class Cached:
         if self.cache is not None:
             self.cache.reorder_cache(parents)
         self._run(self.ids if self.cache is None else tokens[:, None])
+
+    def fork(self) -> Cached:
+        twin = copy(self)
+        twin.cache = deepcopy(self.cache)
+        return twin
 
     def _run(self, ids: Tensor) -> None:
         inputs: dict[str, Any] = {"input_ids": ids}

@@ -8,6 +8,7 @@ that is finished costs nothing.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ from storyend.nn.layout import Layout, pack
 ATTENTION = "storyend"
 # (layer, queries, keys, values, scale) to outputs, each tensor (token, head, head width).
 Attend = Callable[[int, Tensor, Tensor, Tensor, float | None], Tensor]
-_SPARE = 128  # slots that a story's memory grows by
+_SPARE = 100  # slots that a story's memory grows by
 
 
 def use_trees(network: Any) -> bool:
@@ -88,6 +89,10 @@ class Trees:
             return within(layout)(layer, queries, keys, values, scale)
 
         self.logits: Tensor = run(network, ids, layout.positions, attend, layout.lengths.cumsum(0) - 1).logits[0]
+
+    def fork(self) -> Trees:
+        """Forks share the prompts' memory, and each writes over the slots of the one before."""
+        return copy(self)
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None:
         """The new tips: each a token after one of the last tips. They come story by story."""

@@ -31,6 +31,8 @@ class WriteOptions(Request):
     seed: int | None = None
     length_penalty: float | None = Field(None, ge=0, le=4)
     samples: int | None = Field(None, ge=2, le=256)
+    candidates: int | None = Field(None, ge=1, le=limits.ENDINGS)
+    writer_weight: float | None = Field(None, ge=0, le=1000)
     mood: Literal["happy", "sad"] | None = None
     start: str | None = None
     sentences: int | None = Field(None, ge=1, le=limits.ENDING_SENTENCES)

@@ -13,9 +13,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from storyend.decoding.beam import beam_search
+from storyend.decoding.consensus import consensus
 from storyend.decoding.sampling import greedy, sample
 from storyend.decoding.settings import Decoding
-from storyend.decoding.space import Space, Tokens
+from storyend.decoding.space import Hypothesis, Space, Tokens
 from storyend.models.base import Data, Model
 from storyend.records import Ending, Story
 from storyend.text.sentiment import SIGNS, valence
@@ -41,7 +42,7 @@ class WriterModel(Model):
 
     @abstractmethod
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
-        """Candidates for each story: what the search finishes, or `settings.n` samples.
+        """Candidates for each story: what the search finishes, or `settings.n` samples, or a `consensus` of both.
 
         A story's candidates depend on that story and the seed alone.
         """
@@ -67,7 +68,7 @@ class StepWriter(WriterModel):
 
     @abstractmethod
     def start(self, stories: Sequence[Story]) -> Any:
-        """A `State` with one row for each story."""
+        """A `State` with one row for each story. A step must leave it as it is: a consensus starts from it twice."""
 
     @abstractmethod
     def step(self, state: Any, tokens: Tensor | None) -> tuple[Tensor, Any]:
@@ -118,13 +119,9 @@ class StepWriter(WriterModel):
             openings,
             self._mood_bias(settings.mood, banned) if settings.mood else None,
         )
-        if settings.decode == "beam":
-            found = beam_search(space, width=settings.beam, length_penalty=settings.length_penalty)
-        elif settings.decode == "greedy":
-            found = greedy(space, settings)
-        else:
-            chances = [Random(None if settings.seed is None else f"{settings.seed} {story}") for story in stories]
-            found = sample(space, settings, chances, count=settings.n)
+
+        def endings(found: list[list[Hypothesis]]) -> list[list[Ending]]:
+            return [[Ending(text(story, tokens), score) for tokens, score in ends] for story, ends in enumerate(found)]
 
         def text(story: int, tokens: Tokens) -> str:
             whole = self.to_text(start, story, tokens)
@@ -133,7 +130,18 @@ class StepWriter(WriterModel):
             own = self.to_text(start, story, openings[story]) if openings[story] else ""
             return _respelt(whole, own, settings.start)
 
-        return [[Ending(text(story, tokens), score) for tokens, score in ends] for story, ends in enumerate(found)]
+        def searched() -> list[list[Ending]]:
+            return endings(beam_search(space, width=settings.beam, length_penalty=settings.length_penalty))
+
+        def sampled() -> list[list[Ending]]:
+            chances = [Random(None if settings.seed is None else f"{settings.seed} {story}") for story in stories]
+            return endings(sample(space, settings, chances, count=settings.n))
+
+        if settings.decode == "consensus":
+            return list(map(consensus, searched(), sampled()))
+        if settings.decode == "greedy":
+            return endings(greedy(space, settings))
+        return searched() if settings.decode == "beam" else sampled()
 
     @cached_property
     def _valences(self) -> Tensor:

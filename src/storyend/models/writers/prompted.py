@@ -86,7 +86,8 @@ class PromptedWriter(Adapted, StepWriter):
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
         prompts = [self.prompt(story, settings) for story in stories]
         found = []
-        for batch in self.language.batches(prompts, settings.beam if settings.decode == "beam" else settings.n):
+        rows = max(settings.n, settings.beam * (settings.decode in ("beam", "consensus")))
+        for batch in self.language.batches(prompts, rows):
             found += self.search(self._state(prompts[batch], settings), stories[batch], settings)
         return [_fresh(endings, story) for story, endings in zip(stories, found, strict=True)]
 
@@ -99,6 +100,7 @@ class PromptedWriter(Adapted, StepWriter):
     def step(self, state: State, tokens: Tensor | None) -> tuple[Tensor, State]:
         subwords, growth = self.subwords, state.growth
         if tokens is None:
+            state = replace(state, growth=growth.fork())
             table = subwords.with_stop(growth.logits, [])
             table[:-1, :-1].masked_fill_(~subwords.openers.to(table.device), -torch.inf)
             return table[:-1, None], state
@@ -156,6 +158,7 @@ class PromptedWriter(Adapted, StepWriter):
     def to_text(self, start: State, story: int, tokens: Tokens) -> str:
         stopped = tokens[-1] == self.subwords.stop
         text = clean(self.language.decode(tokens[: len(tokens) - stopped]).replace("\ufffd", ""))
+        text = re.sub(r'(?<=[!?]")\.$', "", text)
         if not stopped or re.search(r"""[.!?]["']*$""", text):
             return text + '"' * (stopped and text.count('"') % 2)
         return re.sub(r"[\s,;:-]+$", "", text) + "." + '"' * (text.count('"') % 2)
