@@ -73,7 +73,7 @@ def test_clients_at_once_each_get_their_own_answer(server):
         ("write", b'{"story": "A.", "temperature": NaN}', "temperature"),
         ("write", b'{"story": "A.", "model": "../src/storyend/bundled/mgcn-dp"}', "no writer named"),
         ("write", b'{"story": "A.", "judge": "hf:gpt2"}', "no judge named"),
-        ("write", b'{"story": "A.", "model": "\\ud800"}', "model"),
+        ("write", b'{"story": "A.", "model": "\\ud800"}', "no writer named"),
         ("write", b'{"story": "A.", "decode": "greedy", "n": 2}', "greedy"),
         ("write", b"[" * 100_000, "body"),
         ("write", b"\xff", "body"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tomllib
 from typing import Annotated, Any
 
@@ -82,7 +83,8 @@ def train(
             **given(parser=parser, **flags),
         )
     figures = ", ".join(f"{name} {value:.4g}" for name, value in trained.validation.items())
-    say(f"saved {trained.folder} after {trained.steps} steps; validation: {figures}")
+    if os.environ.get("RANK", "0") == "0":  # of the processes that torchrun starts
+        say(f"saved {trained.folder} after {trained.steps} steps; validation: {figures}")
 
 
 def setting(text: str) -> tuple[str, Any]:

@@ -78,7 +78,7 @@ def _judged(judge: Judge, choice: Choice, endings: Sequence[ExplainedEnding]) ->
     logic = []
     for start in range(0, len(pairs), _PAIRS):
         with judge.loaded.running():
-            found = judge.loaded.model.explain(pairs[start : start + _PAIRS])
+            found = judge.loaded.model.entailments(pairs[start : start + _PAIRS])
         logic += [Logic(*(round(value, 4) for value in row)) for row in ([] if found is None else found.tolist())]
     return [
         replace(

@@ -125,11 +125,11 @@ def load_shared(
     files = sorted(folder.iterdir()) if folder else ()
     state = tuple((path.resolve(), path.stat().st_mtime_ns) for path in files if path.is_file())
     with _LOADING:
-        return _kept(name, hardware, frozenset(plugins), base, state)
+        return _kept(name, hardware, frozenset(plugins), None if base is None else os.fspath(base), state)
 
 
 @lru_cache(maxsize=8)
-def _kept(name: str, hardware: Hardware, plugins: frozenset[str], base: FileName | None, state: object) -> Loaded:
+def _kept(name: str, hardware: Hardware, plugins: frozenset[str], base: str | None, state: object) -> Loaded:
     loaded = load(name, hardware, plugins, base)
     loaded.model.for_inference(hardware)
     return loaded

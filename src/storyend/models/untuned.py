@@ -60,7 +60,7 @@ class UntunedNli(CrossEncoder, PairModel):
         super().__init__(CrossEncoderConfig(base=base.name), base, tuned=False)
 
     def classify(self, pairs: Sequence[Pair]) -> Tensor:
-        return cast(Tensor, self.explain(pairs))
+        return cast(Tensor, self.entailments(pairs))
 
 
 def untuned(name: str) -> Adapted:

@@ -56,12 +56,10 @@ class EncoderLayer(nn.Module):
     def _finish(self, tokens: Tensor, read: Tensor) -> Tensor:
         first, second = self.norms
         tokens = tokens + self.dropout(self.own_out(read))
-        if self.norm_first:
-            tokens = tokens + self.dropout(self.feed_forward(second(tokens)))
-        else:
+        if not self.norm_first:
             tokens = first(tokens)
-            tokens = second(tokens + self.dropout(self.feed_forward(tokens)))
-        return tokens
+        summed: Tensor = tokens + self.dropout(self.feed_forward(second(tokens) if self.norm_first else tokens))
+        return summed if self.norm_first else second(summed)
 
 
 def _after(prefix: Memory, query: Tensor, keys: Tensor, values: Tensor, visible: Tensor) -> Tensor:

@@ -49,11 +49,11 @@ def find_inputs(folder: FileName, out: Path, named: Mapping[str, str]) -> dict[s
     corpus = []
     for path in _files(Path(folder), out):
         with suppress(StoryEndError):  # a download folder also holds read-me files, archives and pictures
-            kind, worth = _kind(path)
-            if kind == "roc":
+            held, worth = _kind(path)
+            if held == "roc":
                 corpus.append(path)
-            elif kind and worth > best.get(kind, (0,))[0]:
-                best[kind] = worth, path
+            elif held and worth > best.get(held, (0,))[0]:
+                best[held] = worth, path
     found = {kind: str(path) for kind, (_, path) in best.items()}
     if any(metadata.distributions(name=_PIPELINE)):
         found["vectors"] = _PIPELINE

@@ -95,10 +95,9 @@ def markdown(data: dict[str, Any]) -> list[str]:
 def plot(data: dict[str, Any], path: Path, format: str) -> None:
     lead, title = _LEADS[data["task"]]
     points = [
-        Point(
-            row["title"], *map(row["figures"][lead].get, ("value", "low", "high")), row.get("published", {}).get(lead)
-        )
+        Point(row["title"], own["value"], own["low"], own["high"], row.get("published", {}).get(lead))
         for row in (*data["rows"], *data["floors"])
+        for own in [row["figures"][lead]]
     ]
     interval_plot(points, floors=len(data["floors"]), title=data["title"], axis=title).savefig(path, format=format)
 

@@ -20,7 +20,7 @@ class SentenceEncoder:
 
     @torch.no_grad()
     def __call__(self, sentences: Sequence[str]) -> dict[str, Tensor]:
-        ordered, vectors = sorted(set(sentences), key=lambda text: (len(text), text)), []
+        ordered, vectors = sorted(set(sentences), key=lambda text: (len(text), text)), list[Tensor]()
         longest = min(_LONGEST, self.network.config.max_position_embeddings - 2)
         for start in range(0, len(ordered), _BATCH):
             some = ordered[start : start + _BATCH]

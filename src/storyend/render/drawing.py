@@ -32,7 +32,7 @@ def text_width(text: str, size: float) -> float:
 def tree(sentence: Sentence) -> Drawing:
     """Arcs above the words; below each word its degree, and its share of the summary node."""
     tokens = sentence.tokens
-    widths = [max(text_width(own.text, 15) + 16, 24 if own.relation == "punct" else 52) for own in tokens]
+    widths = [max(text_width(own.text, 15) + 16, 24 if own.relation == "punct" else 58) for own in tokens]
     middles = [right - width / 2 for right, width in zip(accumulate(widths), widths, strict=True)]
     arcs = [(own.head, at) for at, own in enumerate(tokens) if own.head != at and own.relation != "punct"]
     storeys: dict[tuple[int, int], int] = {}
@@ -67,7 +67,7 @@ def _arc(start: float, end: float, floor: float, storey: int, relation: str) -> 
     return joined(
         tag("path", d=line, fill="none", stroke=MUTED, stroke_width=1.2),
         tag("path", d=f"M{end:.0f} {floor + 1}l-3.5 -7h7z", fill=MUTED),
-        tag("text", relation, x=(start + end) / 2, y=top - 3, font_size=10.5, opacity=0.8),
+        tag("text", relation.partition(":")[0], x=(start + end) / 2, y=top - 3, font_size=10.5, opacity=0.8),
     )
 
 
@@ -79,7 +79,7 @@ def logic_bar(logic: Logic, width: float) -> Markup:
 
 def change_bar(change: float, largest: float, width: float) -> Markup:
     """From a middle line: leftward and green where the score falls, since the sentence was in the ending's favour."""
-    length = width / 2 * abs(change) / max(largest, 1e-9)
+    length = width / 2 * abs(change) / max(largest, 0.5)  # so that a trifle never fills the bar
     fill = LOGIC["entail" if change < 0 else "contradict"]
     bar = tag("rect", x=width / 2 - length * (change < 0), width=length, height=10, fill=fill)
     return joined(bar, tag("rect", x=width / 2 - 0.5, width=1, height=10, fill=MUTED))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from storyend.explanations import ExplainedEnding, Explanation, Sentence, Word
 from storyend.render.drawing import LOGIC, change_bar, logic_bar, tree
-from storyend.render.explanation_text import POOLED, TREES, WITHOUT, closing_notes, logic_text, verdict
+from storyend.render.explanation_text import LABELS, POOLED, TREES, WITHOUT, closing_notes, logic_text, verdict
 from storyend.render.markup import Markup, joined, tag
 
 STYLE = Path(__file__).with_name("explanation.css")
@@ -39,7 +39,7 @@ def fragment(explanation: Explanation) -> Markup:
         (_ending(ending, explanation) for ending in explanation.endings),
         tag("h3", "How each sentence is built"),
         _hint(f"{TREES} {POOLED * pools}"),
-        map(_tree, explanation.sentences),
+        tag("div", map(_tree, explanation.sentences), class_="trees"),
         map(_hint, closing_notes(explanation)),
         class_="storyend-explanation",
     )
@@ -59,7 +59,7 @@ def _ending(ending: ExplainedEnding, explanation: Explanation) -> Markup:
     parts = [tag("h3", ending.text, class_="ending"), _hint(verdict(ending, explanation))]
     if ending.logic or ending.without:
         parts += [tag("h4", "What the judge makes of each sentence"), _judged(ending, explanation)]
-        parts += [_hint(WITHOUT)] * bool(ending.without)
+        parts += [_hint(LABELS)] * bool(ending.logic) + [_hint(WITHOUT)] * bool(ending.without)
     if ending.attention:
         words = tag("ol", map(_word, ending.attention), class_="words")
         parts += [tag("h4", "Where the writer looks for each word"), words]
@@ -95,6 +95,6 @@ def _judged(ending: ExplainedEnding, explanation: Explanation) -> Markup:
             cells.append(tag("td", bar(logic_bar(own, _BAR)), shares, title=logic_text(own)))
         if ending.without:
             drawn = change_bar(ending.without[k], max(map(abs, ending.without)), _BAR)
-            cells.append(tag("td", bar(drawn), tag("small", f"{ending.without[k]:+.2f}")))
+            cells.append(tag("td", bar(drawn), tag("small", f"{ending.without[k]:+z.2f}")))
         rows.append(tag("tr", cells))
     return tag("table", tag("thead", tag("tr", (tag("th", own, scope="col") for own in heads))), tag("tbody", rows))

@@ -85,6 +85,6 @@ def _judged(ending: ExplainedEnding, explanation: Explanation) -> Drawing:
             ]
         if ending.without:
             row.append(_at(change_bar(ending.without[k], max(map(abs, ending.without)), _BAR), 625, 0))
-            row.append(tag("text", f"{ending.without[k]:+.2f} without it", x=743, y=10))
+            row.append(tag("text", f"{ending.without[k]:+z.2f} without it", x=743, y=10))
         rows.append(_at(joined(row), 0, 20 * k))
     return Drawing(tag("g", rows, font_size=12), 0, 20 * len(rows))

@@ -9,6 +9,7 @@ from storyend.render.terminal import RELATIVE, aligned, visible
 
 TREES = "The number under a word is its degree: how many arcs it has. The words with most make the clue chain."
 POOLED = "Blue shows the words that the writer pools into each sentence's summary node, for later sentences to read."
+LABELS = "A sentence entails an ending that follows from it, and contradicts one that cannot be true beside it."
 WITHOUT = "Where the score falls without a sentence, that sentence speaks for the ending."
 
 
@@ -61,7 +62,7 @@ def _judged(ending: ExplainedEnding) -> list[str]:
     columns = {
         "sentence": [str(k + 1) for k in range(len(ending.logic or ending.without))],
         **{name: [f"{getattr(own, name):.0%}" for own in ending.logic] for name in ("entail", "neutral", "contradict")},
-        "score without it": [f"{change:+.2f}" for change in ending.without],
+        "score without it": [f"{change:+z.2f}" for change in ending.without],
     }
     rows = zip(*([name, *cells] for name, cells in columns.items() if cells), strict=True)
     return aligned(list(rows), right=range(5))

@@ -68,7 +68,7 @@ def rated_lines(rated: Rated, format: str) -> list[str]:
         for score in system.metrics.values():
             p = "" if score.p is None else f"{score.p:.3f}"
             rows[-1] += [f"{score.value:.2f}", f"{score.low:.2f} to {score.high:.2f}", p]
-    alphas = (f"{name} {'none' if alpha is None else format(alpha, '.2f')}" for name, alpha in rated.agreement.items())
+    alphas = (f"{name} {'none' if alpha is None else round(alpha, 2)}" for name, alpha in rated.agreement.items())
     notes = [
         f"{rated.count} stories, {rated.raters} raters. p is a paired bootstrap test against the first system.",
         f"Agreement, as Krippendorff's ordinal alpha: {', '.join(alphas)}.",

@@ -11,7 +11,6 @@ from statistics import fmean
 from typing import Any
 
 from storyend.models.base import NeuralModel, Stage
-from storyend.storage.atomic import make_folder
 from storyend.training.loop import Loop
 from storyend.training.losses import measure
 from storyend.training.settings import Training
@@ -41,11 +40,11 @@ def cross_validate(
     Pre-training does not depend on the folds, so it runs once. Nothing stops early: that would peek.
     """
     *before, last = stages
-    seconds = loop(make_folder(folder / "folds" / "start")).run(before, []).seconds if before else 0.0
+    seconds = loop(folder / "folds" / "start").run(before, []).seconds if before else 0.0
     start = copied(model.state_dict())
     figures, outcomes = [], []
     for number, (kept, held) in enumerate(folds_of(last.examples, training), start=1):
-        fold = loop(make_folder(folder / "folds" / str(number)))
+        fold = loop(folder / "folds" / str(number))
         figures.append(measure(model, held, fold.hardware, fold.run([replace(last, examples=kept)], []).step))
         outcomes += model.outcomes(held)
         log.info("fold %d: %s", number, ", ".join(f"{name} {value:.4g}" for name, value in figures[-1].items()))

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
-from accelerate import Accelerator
 from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 
 from storyend.errors import StoryEndError
 from storyend.models.base import NeuralModel, Stage
-from storyend.nn.hardware import Hardware
+from storyend.storage.atomic import make_folder
 from storyend.training.batches import epoch_batches
-from storyend.training.losses import measure, objective
+from storyend.training.losses import measure
 from storyend.training.optimizers import optimizers_for
 from storyend.training.settings import Training
 from storyend.training.state import Progress, State, Weights, copied, moments_of, restore_moments
+from storyend.training.team import Team
 
 log = logging.getLogger(__name__)
 LOGS = "logs"
@@ -41,21 +42,22 @@ class Loop:
         self,
         model: NeuralModel,
         training: Training,
-        hardware: Hardware,
+        team: Team,
         folder: Path,
         *,
         on_step: Callable[[int, int], None],
         publish: Callable[[Progress], None] = lambda progress: None,
     ) -> None:
         """`publish` is called when the model holds weights that are the best so far."""
-        self.model = model.to(hardware.device)
+        self.model = model.to(team.hardware.device)
         self.training = training
-        self.hardware = hardware
+        self.team, self.hardware = team, team.hardware
         self.folder = folder
         self.publish = publish
         self.on_step = on_step
-        self.accelerator = Accelerator(device_placement=False)
-        self.state = State.load(folder)
+        self.state = State.load(folder) if team.leads else State()
+        if team.size > 1:
+            self.state = State.from_bytes(team.from_leader(self.state.to_bytes))
 
     def run(self, stages: Sequence[Stage], validation: Sequence[Any]) -> Progress:
         """Leaves in the model the weights that did best on the validation examples, or with none the last."""
@@ -68,7 +70,12 @@ class Loop:
         self.total = min(sum(spans), self.training.max_steps or sum(spans))
         self.started = time.monotonic() - progress.seconds
         self.processor_started = time.process_time() - progress.processor_seconds
-        with closing(SummaryWriter(str(self.folder / LOGS), purge_step=progress.step + 1)) as self.board:
+        board = (
+            SummaryWriter(str(make_folder(self.folder / LOGS)), purge_step=progress.step + 1)
+            if self.team.leads
+            else None
+        )
+        with closing(board) if board else nullcontext() as self.board:
             for number, stage in enumerate(stages):
                 start = sum(spans[:number])
                 self._run_stage(stage, start, min(start + spans[number], self.total))
@@ -89,7 +96,7 @@ class Loop:
             restore_moments(optimizers, self.state.moments)
         else:
             self.state.average = {}
-        per_epoch = self._steps_per_epoch(stage)
+        per_epoch, self.scorer = self._steps_per_epoch(stage), self.team.scorer(self.model)
         batches = self._batches(stage, progress.step - start)
         while progress.step < stop and progress.checks_since_best < training.patience:
             rate = training.learning_rate * training.rate_factor(progress.step - start, per_epoch)
@@ -103,10 +110,11 @@ class Loop:
                 if self.validation and (progress.step - start) % (training.validate_every or per_epoch) == 0:
                     self._check()
             stopping = progress.step == stop or progress.checks_since_best == training.patience
-            if stopping or progress.step % training.save_every == 0:
+            if self.team.leads and (stopping or progress.step % training.save_every == 0):
                 self.state.weights = self.model.state_dict()
                 self.state.moments = moments_of(optimizers)
                 self.state.save(self.folder)
+        del self.scorer  # DDP hooks into the weights for as long as it lives
         if progress.step < stop:
             log.info("stopping early: no better validation loss in %d checks", training.patience)
 
@@ -122,19 +130,22 @@ class Loop:
     def _step(self, stage: Stage, examples: list[Any], optimizers: list[Optimizer], rate: float) -> None:
         step = self.state.progress.step
         chance = Random(f"{self.training.seed} {step}")
-        torch.manual_seed(chance.getrandbits(63))
-        self.model.train()
+        torch.manual_seed(chance.getrandbits(63) + self.team.rank)
+        self.model.train().zero_grad()
+        part = self.team.part(len(examples))
+        if part.start:  # spends the chances of the examples before, so that each varies as it would in one process
+            self.model.batch(examples[: part.start], chance)
         with self.hardware.autocast():
-            terms = self.model(self.model.batch(examples, chance), step)
-        self.model.zero_grad()
-        self.accelerator.backward(objective(terms))
-        if not self.accelerator.clip_grad_norm_(stage.parameters, self.training.clip).isfinite():
+            loss, figures = self.scorer(
+                self.model.batch(examples[part] or examples[:1], chance), step, bool(examples[part])
+            )
+        loss.backward()
+        if not torch.nn.utils.clip_grad_norm_(stage.parameters, self.training.clip).isfinite():
             raise StoryEndError(f"training diverged at step {step + 1}. Train anew with a lower learning_rate.")
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate
             optimizer.step()
-        figures = {name: term.total.item() / max(term.count, 1) for name, term in terms.items()}
         self._plot(stage.name, figures | {"learning_rate": rate}, step + 1)
 
     @torch.no_grad()
@@ -176,11 +187,16 @@ class Loop:
         return progress
 
     def _publish(self, progress: Progress) -> None:
-        self.model.calibrate(self.model.eval().outcomes(self.validation))
-        self.publish(progress)
+        if self.team.leads:
+            self.model.calibrate(self.model.eval().outcomes(self.validation))
+            self.publish(progress)
 
     def _validate(self) -> dict[str, float]:
-        figures = measure(self.model, self.validation, self.hardware, self.state.progress.step)
+        def measured() -> bytes:
+            return json.dumps(measure(self.model, self.validation, self.hardware, self.state.progress.step)).encode()
+
+        # One process measures, so that all of them stop at the same step.
+        figures: dict[str, float] = json.loads(self.team.from_leader(measured))
         shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
         log.info("step %d of %d, validation: %s", self.state.progress.step, self.total, shown)
         return figures
@@ -194,4 +210,5 @@ class Loop:
 
     def _plot(self, group: str, figures: dict[str, float], step: int) -> None:
         for name, value in figures.items():
-            self.board.add_scalar(f"{group}/{name}", value, step)
+            if self.board:
+                self.board.add_scalar(f"{group}/{name}", value, step)

@@ -17,7 +17,7 @@ from storyend.errors import StoryEndError
 from storyend.files.options import ReadOptions
 from storyend.inference.loading import Loaded, load
 from storyend.models.adapted import Adapted
-from storyend.models.base import FittedModel, Model, NeuralModel
+from storyend.models.base import FittedModel, Model, NeuralModel, Stage
 from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
 from storyend.pretrained.hub import PREFIX
@@ -32,6 +32,7 @@ from storyend.training.loop import Loop
 from storyend.training.plan import check_folder, claim_folder, split_settings
 from storyend.training.settings import Training
 from storyend.training.state import RESUME, Progress
+from storyend.training.team import Team, restarts
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,16 @@ class Run:
     seen: set[bytes] = field(default_factory=set)
 
     def __call__(self) -> Trained:
+        self.team = Team.join(self.hardware)
+        self.hardware, self.folder = self.team.hardware, Path(self.out)
+        with self.team.leader_first():
+            work = self._prepare()
+        progress = work()
+        return Trained(str(self.folder), progress.step, progress.best_figures)
+
+    def _prepare(self) -> Callable[[], Progress]:
+        """Checks everything, and claims the folder. Returns the training itself."""
+        self.resume = self.resume or restarts() > 0
         # Naming a class to train is the user's consent to run its module.
         self.plugins = {*self.plugins, self.architecture.partition(":")[0]}
         architecture = architecture_class(self.architecture, self.plugins)
@@ -60,7 +71,8 @@ class Run:
         base = None if self.base is None else self._base(self.base, architecture)
         inherited = base.model.config.model_dump() if base else {}
         config, training = split_settings(architecture, self.settings, inherited)
-        check_folder(self.out, resume=self.resume)
+        if self.team.leads:
+            check_folder(self.out, resume=self.resume)
 
         records = read_records(self.train, self.options, architecture.learns_from)[: training.subset]
         validation: list[Record] = []
@@ -86,14 +98,16 @@ class Run:
 
         torch.manual_seed(training.seed)
         if issubclass(architecture, FittedModel):
-            self.folder = claim_folder(self.out, plan)
-            progress = self._fit(architecture, config, training, records, validation)
-        else:
-            assert issubclass(architecture, NeuralModel)
-            model = _continued(base, config) if base else architecture.prepare(config, records, self._part)
-            self.folder = claim_folder(self.out, plan | model.provenance())
-            progress = self._step(model, training, records, validation)
-        return Trained(str(self.folder), progress.step, progress.best_figures)
+            if not self.team.leads:
+                return Progress
+            claim_folder(self.out, plan)
+            return partial(self._fit, architecture, config, training, records, validation)
+        assert issubclass(architecture, NeuralModel)
+        model = _continued(base, config) if base else architecture.prepare(config, records, self._part)
+        if self.team.leads:
+            claim_folder(self.out, plan | model.provenance())
+        stages = model.to(self.hardware.device).stages(records)
+        return partial(self._step, model, training, stages, model.examples(validation) if validation else [])
 
     def _load(self, name: FileName) -> Loaded:
         loaded = load(name, Hardware.of("cpu"), self.plugins)
@@ -118,15 +132,15 @@ class Run:
         return base
 
     def _step(
-        self, model: NeuralModel, training: Training, records: Sequence[Record], validation: Sequence[Record]
+        self, model: NeuralModel, training: Training, stages: Sequence[Stage], validation: Sequence[Any]
     ) -> Progress:
-        stages = model.to(self.hardware.device).stages(records)
-        loop = partial(Loop, model, training, self.hardware, on_step=self.on_step)
+        loop = partial(Loop, model, training, self.team, on_step=self.on_step if self.team.leads else lambda *_: None)
         publish = partial(self._publish, model, training)
         if not training.folds:
-            return loop(self.folder, publish=publish).run(stages, model.examples(validation))
+            return loop(self.folder, publish=publish).run(stages, validation)
         progress = cross_validate(model, stages, training, self.folder, loop)
-        publish(progress)
+        if self.team.leads:
+            publish(progress)
         return progress
 
     def _fit(
@@ -174,6 +188,7 @@ class Run:
             "processor_minutes": round(progress.processor_seconds / 60, 1),
             "device": self.hardware.device.type,
             "precision": self.hardware.precision,
+            "processes": self.team.size,
             "threads": torch.get_num_threads(),
             **model.provenance(),
         }

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+import safetensors.torch
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -34,16 +37,27 @@ class State:
     moments: Weights = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
+        write_tensors(folder / RESUME, self._tensors(), asdict(self.progress))
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self.progress)).encode() + b"\n" + safetensors.torch.save(self._tensors())
+
+    def _tensors(self) -> Weights:
         parts = {part: value for part, value in vars(self).items() if part != "progress"}
-        tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
-        write_tensors(folder / RESUME, tensors, asdict(self.progress))
+        return {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
 
     @classmethod
     def load(cls, folder: Path) -> State:
         """A fresh state where nothing was saved."""
-        if not (folder / RESUME).exists():
-            return cls()
-        tensors, progress = read_tensors(folder / RESUME)
+        return cls._of(*read_tensors(folder / RESUME)) if (folder / RESUME).exists() else cls()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> State:
+        progress, _, tensors = data.partition(b"\n")
+        return cls._of(safetensors.torch.load(tensors), json.loads(progress))
+
+    @classmethod
+    def _of(cls, tensors: Weights, progress: Any) -> State:
         state = cls(Progress(**progress))
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")

@@ -48,7 +48,7 @@ class Shelf:
         self.device, self.precision, self.plugins = device, precision, plugins
         bundled = {own.name: own for own in list_models() if own.megabytes is not None}
         self.served: list[Served] = []
-        for name in dict.fromkeys(map(os.fspath, models or (DEFAULT_WRITER, DEFAULT_JUDGE))):
+        for name in dict.fromkeys([os.fspath(own) for own in models] or (DEFAULT_WRITER, DEFAULT_JUDGE)):
             model = self.load(name).model
             kinds = [kind for kind, base in (("writer", WriterModel), ("judge", JudgeModel)) if isinstance(model, base)]
             if not kinds:

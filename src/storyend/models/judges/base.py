@@ -23,7 +23,7 @@ class JudgeModel(Model):
         A softmax over a story's scores gives the probabilities, so calibrate them.
         """
 
-    def explain(self, pairs: Sequence[Pair]) -> Tensor | None:
+    def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
         """(pair, label): the judge's own view of entailment, in the order of `NLI_LABELS`, where it has one."""
         return None
 

@@ -75,7 +75,7 @@ class CrossEncoder(AdaptedJudge):
         level = binary_cross_entropy_with_logits(scores, right, reduction="sum")
         return self.choice_losses(scores, batch) | {"level": Loss(level, len(scores), self.config.level_weight)}
 
-    def explain(self, pairs: Sequence[Pair]) -> Tensor | None:
+    def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
         signs = label_signs(self.network.config)
         if signs is None:
             return None

@@ -150,7 +150,7 @@ class Logic(HingeJudge):
             examples = [*examples, *chain(*drawn)]
         return super().batch(examples, chance)
 
-    def explain(self, pairs: Sequence[Pair]) -> Tensor | None:
+    def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
         return self.esim.classify(pairs) if self.tracker else None
 
     def also_saw(self) -> set[bytes]:

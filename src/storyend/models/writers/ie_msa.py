@@ -93,7 +93,9 @@ class IeMsaNetwork(WordNetwork):
             predicting.append(words.unpad(tops[:, :-1])[follows[words.owners]])
             targets.append(ids[follows[words.owners]])
             sources = (self.from_states(words.unpad(tops[:, 1:])), self.from_graphs(graphs.index_select(0, places)))
-            memories = [plain_memory(*source.float().chunk(2, dim=1), layout=words) for source in sources]
+            memories = [
+                plain_memory(keys, values, words) for keys, values in (own.float().chunk(2, 1) for own in sources)
+            ]
         return Context(memories, (state,)), torch.cat(predicting), torch.cat(targets)
 
     def decode(self, context: Context, inputs: Tensor, endings: Layout) -> Tensor:
@@ -110,7 +112,7 @@ class IeMsaNetwork(WordNetwork):
         for tokens in inputs.split(1, dim=1):
             parts = self._cell(tokens, memories, parts, reads)
             states += parts
-        return torch.stack(states, dim=1).unflatten(1, (-1, len(parts)))
+        return torch.stack(states, dim=1).view(len(state), -1, *state.shape[1:])
 
     def _cell(
         self, tokens: Tensor, memories: list[Memory], parts: list[Tensor], reads: Tensor | None = None
@@ -164,6 +166,6 @@ class IeMsa(WordWriter):
         losses = self.network.losses(context, batch.inputs, batch.targets, batch.endings)
         if not self.training:
             return {"words": Loss(losses.sum(), len(losses))}
-        share = len(losses) / (len(losses) + len(targets))
+        count = len(losses) + len(targets)
         plot = word_losses(self.network.output, self.network.dropout(states), targets)
-        return {"words": Loss(losses.sum(), len(losses), share), "plot": Loss(plot.sum(), len(plot), 1 - share)}
+        return {"ending": Loss(losses.sum(), count), "plot": Loss(plot.sum(), count)}

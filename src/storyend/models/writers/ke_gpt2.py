@@ -59,6 +59,7 @@ class KeGpt2(PromptedWriter):
     def __init__(self, config: KeGpt2Config, base: Base) -> None:
         super().__init__(config, base)
         self.kinds = nn.Linear(self.network.config.hidden_size, 4)
+        self._strangers: list[str] = []
 
     @classmethod
     def prepare(cls, config: KeGpt2Config, records: Sequence[Story], load: Loader) -> Self:
@@ -76,6 +77,7 @@ class KeGpt2(PromptedWriter):
         return super().provenance() | {"knowledge data": fingerprint(self._facts)}
 
     def stages(self, records: Sequence[Story]) -> list[Stage]:
+        self._strangers = [text for story in records for text in story.sentences]
         settings = {"epochs": 1, "decay_epochs": 1, "batch_size": self.config.knowledge_batch_size}
         knowledge = [Stage("knowledge", self._facts, list(self.adapter.values()), settings)] if self._facts else []
         return [*knowledge, *super().stages(records)]
@@ -97,29 +99,24 @@ class KeGpt2(PromptedWriter):
             plot, sentences = self.prompt(story, Decoding()), [*story.sentences, story.ending]
             texts.append(Text([*plot, *self.encoded(story.ending)][: language.context], TRUE, len(plot)))
             if chance:
-                strangers = [text for other in examples if other is not story for text in other.sentences]
-                kinds = [SHUFFLED, REPEATED, *[REPLACED] * bool(strangers)]
+                kinds = [SHUFFLED, REPEATED, *[REPLACED] * bool(self._strangers)]
                 for kind in chance.sample(kinds, min(self.config.fakes, len(kinds))):
                     texts.append(
-                        Text(language.prompt(" ".join(faked(sentences, kind, strangers, chance)), room=0), kind)
+                        Text(language.prompt(" ".join(faked(sentences, kind, self._strangers, chance)), room=0), kind)
                     )
         return texts
 
     def forward(self, batch: list[Text], step: int) -> dict[str, Loss]:
-        """Language modelling is on the true stories alone, and on all their words."""
+        """Language modelling is on the true stories alone, and on all their words. Validation goes by the ending."""
         true = [text for text in batch if not text.kind]
         unscored = [len(text.tokens) if text.kind else 1 for text in batch]
         losses, states, layout = self.language.read([text.tokens for text in batch], unscored)
         if batch[0].kind is None:
             return {"knowledge": Loss(losses.sum(), len(losses))}
         ends = losses.new_tensor([at >= text.plot for text in true for at in range(1, len(text.tokens))]).bool()
+        if not self.training:
+            return {"words": Loss(losses[ends].sum(), int(ends.sum()))}
         kinds = torch.tensor([text.kind for text in batch], device=losses.device)
         logits = self.kinds(nn.functional.layer_norm(layout.mean(states.float()), states.shape[1:]))
-        count, share = int(ends.sum()), float(ends.float().mean())
-        return {
-            "words": Loss(losses[ends].sum(), count, share if self.training else 1),
-            "plot": Loss(losses[~ends].sum(), len(losses) - count, (1 - share) * self.training),
-            "fake": Loss(
-                cross_entropy(logits, kinds, reduction="sum"), len(batch), self.config.fake_weight * self.training
-            ),
-        }
+        fake = Loss(cross_entropy(logits, kinds, reduction="sum"), len(batch), self.config.fake_weight)
+        return {"words": Loss(losses.sum(), len(losses)), "fake": fake}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -90,6 +90,11 @@ def _gaussian(parameters: Tensor) -> tuple[Tensor, Tensor]:
     return mean, (log_variance.clamp(-12, 8) / 2).exp()
 
 
+def _drawn(mean: Tensor, spread: Tensor, seeds: Iterable[str | None]) -> Tensor:
+    noise = [[chance.gauss() for _ in range(mean.shape[1])] for chance in map(Random, seeds)]
+    return mean + spread * mean.new_tensor(noise)
+
+
 class TCvae(WordWriter):
     """A search holds the latent at the prior's mean, as validation does. Sampling draws it."""
 
@@ -102,7 +107,9 @@ class TCvae(WordWriter):
             return super().forward(batch, step)
         context = self.network.encode(batch.plots)
         posterior = self.network.infer(batch.plots, batch.targets, batch.endings)
-        drawn = replace(context, vectors=(posterior.rsample(),))
+        # By the step and the ending, so that the draw is the same however a batch is shared among processes.
+        seeds = (f"{step} {ids.tolist()}" for ids in batch.targets.split(batch.endings.lengths.tolist()))
+        drawn = replace(context, vectors=(_drawn(posterior.loc, posterior.scale, seeds),))
         losses = self.network.losses(drawn, batch.inputs, batch.targets, batch.endings)
         divergence = kl_divergence(posterior, Normal(*context.vectors)).sum()
         weight = min(1.0, (step + 1) / self.config.anneal_steps)
@@ -116,9 +123,8 @@ class TCvae(WordWriter):
         found: list[list[Ending]] = [[] for _ in stories]
         for draw in range(min(settings.n, _LATENTS)):
             seed = None if settings.seed is None else settings.seed * _LATENTS + draw
-            chances = [Random(None if seed is None else f"{seed} latent {story}") for story in stories]
-            noise = mean.new_tensor([[chance.gauss() for _ in range(mean.shape[1])] for chance in chances])
-            state = replace(start, encoded=replace(start.encoded, vectors=(mean + spread * noise,)))
+            latents = _drawn(mean, spread, (None if seed is None else f"{seed} latent {story}" for story in stories))
+            state = replace(start, encoded=replace(start.encoded, vectors=(latents,)))
             own = settings.model_copy(update={"n": len(range(draw, settings.n, _LATENTS)), "seed": seed})
             for endings, more in zip(found, self.search(state, stories, own), strict=True):
                 endings.extend(more)

@@ -68,7 +68,7 @@ class WordWriter(NeuralModel, StepWriter):
     An architecture brings a `Network` with `words`, `output`, `encode`, `losses` and `step`, as `WordNetwork` has.
     """
 
-    Network: ClassVar[Callable[[Any, int], Any]]
+    Network: ClassVar[Any]
     mood_pull = 3.0
     settled_by_prepare = (*NeuralModel.settled_by_prepare, "parser")
     config: WordConfig
