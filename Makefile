@@ -15,6 +15,7 @@ test: $(READY)
 	$(BIN)/pytest -q
 
 bench: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks
 
 format: $(READY)
@@ -23,5 +24,6 @@ format: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,pretrained]"
+	$(BIN)/python -m tests.web.browser
 	touch $@

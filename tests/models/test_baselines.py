@@ -59,7 +59,7 @@ def test_rake_takes_the_head_of_the_longest_phrase():
 
 def test_triples_in_each_form_become_sentences(knowledge, tmp_path):
     (tmp_path / "more.tsv").write_bytes(
-        b"\xef\xbb\xbfBo naps\toReact\tnone\r\n\r\nBo naps\txWant\t\r\nLocatedNear\tcup\tjug\t1.0\r\n"
+        b'\xef\xbb\xbfBo naps\toReact\tnone\r\n\r\nBo naps\txWant\t\r\n"LocatedNear"\t"cup"\tjug\t1.0\r\n'
     )
     assert [as_sentence(*triple) for triple in read_triples([knowledge, tmp_path / "more.tsv"])] == [
         "Kite is related to outside.",

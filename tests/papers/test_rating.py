@@ -55,7 +55,7 @@ def test_the_report_reads_sheets_however_they_were_saved(folder, cli):
     fill(folder)
     header, *rows = rows_of(folder / "rater-3.xlsx")
     (folder / "rater-3.xlsx").unlink()
-    resorted = [["why", row[4], f"{row[3]},0", row[0]] for row in reversed(rows)]
+    resorted = [["why", f"{row[4]:.0E}", f"{row[3]},0", row[0]] for row in reversed(rows)]
     toys.write_csv(
         folder / "mine.csv", [["My ratings"], ["note", "Logic", " GRAMMAR", header[0]], *resorted], delimiter=";"
     )

@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -92,3 +93,10 @@ def test_a_long_story_keeps_its_end_and_says_so(tuned):
 def test_a_packed_matrix_gives_the_plain_product(shape):
     plain, inputs = nn.Linear(40, 70), torch.randn(shape)
     torch.testing.assert_close(PackedLinear(plain.weight, plain.bias)(inputs), plain(inputs))
+
+
+def test_one_judge_serves_many_threads(tuned):
+    judge, stories = storyend.load_judge(tuned), [f"{STORY} " * count for count in (1, 9) * 12]
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda story: judge.choose(story, ENDINGS), stories))
+    assert together == [judge.choose(story, ENDINGS) for story in stories[:2]] * 12

@@ -51,7 +51,7 @@ def triples_in(source: Source) -> Iterator[Triple]:
     for number, line in enumerate(source.lines(), start=1):
         if not line.strip():
             continue
-        cells = [clean(cell) for cell in (line.rstrip("\r\n").split("\t") if "\t" in line else line.split())]
+        cells = [_unquoted(clean(cell)) for cell in (line.split("\t") if "\t" in line else line.split())]
         if len(cells) == 4 and re.fullmatch(r"[\d.]*", cells[3]):  # ConceptNet's weight
             cells.pop()
         triple = _triple(cells) if len(cells) == 3 else None
@@ -62,6 +62,11 @@ def triples_in(source: Source) -> Iterator[Triple]:
             )
         if triple.tail.lower() not in ("", "none"):
             yield triple
+
+
+def _unquoted(cell: str) -> str:
+    """As a spreadsheet may save it. A line is never joined to the next, since ATOMIC has quotes that never close."""
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
 
 
 def _triple(cells: list[str]) -> Triple | None:

@@ -46,11 +46,15 @@ class UntunedLm(Lm, JudgeModel):
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
         """The ending's summed log-probability after the story, as in lm-evaluation-harness's `acc`."""
         language = self.language
-        # The same room for any ending, so that no ending changes what another is scored on.
-        room = min(language.context // 2, 512)
+        room = language.ending_room
         gap = " " * (not language.two_parts)
         endings = [[language.encode(gap + ending)[:room] for ending in story.candidates] for story in stories]
         return language.log_likelihoods([language.prompt(str(story), room=room) for story in stories], endings)
+
+    def words_read(self, story: Story) -> int | None:
+        if not story.candidates:
+            return super().words_read(story)
+        return self.language.words_kept(str(story), room=self.language.ending_room)
 
 
 class UntunedNli(CrossEncoder, PairModel):

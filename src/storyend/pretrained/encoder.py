@@ -31,7 +31,7 @@ class PairEncoder:
     def __init__(self, base: Base) -> None:
         self.network, self.new_weights = base.network("AutoModelForSequenceClassification")
         self.tokenizer = base.tokenizer()
-        self.tokenizer.truncation_side = "left"
+        self.tokenizer.inner.truncation_side = "left"
         self.context: int = min(_LONGEST, self.tokenizer.model_max_length, _positions(self.network.config))
         self._in_tuples: bool | None = None  # how a layer returns its states
         for module in self.network.modules():

@@ -6,9 +6,11 @@ import hashlib
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -41,7 +43,7 @@ class Base:
         # Without its files, transformers makes a tokenizer that knows the special tokens alone.
         if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
             raise StoryEndError(f"{self.name} has no tokenizer. Save one beside the weights, with save_pretrained.")
-        return tokenizer
+        return _OneAtATime(tokenizer)
 
     def network(self, kind: str, **options: Any) -> tuple[Any, set[str]]:
         """The frozen network in fp32, and the names of the weights that its files lack."""
@@ -61,6 +63,27 @@ class Base:
             raise StoryEndError(
                 f"{self.name} cannot be loaded ({cause}). Name a whole model of a kind that transformers knows."
             ) from error
+
+
+class _OneAtATime:
+    """A tokenizer keeps each call's options in itself, so two threads must not be in it at once."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.inner, self._lock = tokenizer, threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self.inner)
+
+    def __call__(self, *texts: Any, **options: Any) -> Any:
+        return self._locked(self.inner, *texts, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.inner, name)
+        return partial(self._locked, found) if callable(found) else found
+
+    def _locked(self, method: Any, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            return method(*arguments, **options)
 
 
 def find_base(name: str, revision: str | None = None) -> Base:

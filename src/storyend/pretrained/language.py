@@ -75,6 +75,8 @@ class LanguageModel:
         self.grows_trees = not self.two_parts and use_trees(self.network)
         limits = (getattr(config, name, None) for name in ("max_position_embeddings", "n_positions", "sliding_window"))
         self.context: int = min([_LONGEST, *(limit for limit in limits if limit and limit > 0)])
+        # The same for any ending that is scored, so that none changes how much of the story another is scored on.
+        self.ending_room = min(self.context // 2, 256)
         marked, plain = self.tokenizer("a").input_ids, self.encode("a")
         at = marked.index(plain[0])
         self.opening: list[int] = marked[:at]
@@ -94,6 +96,11 @@ class LanguageModel:
             head = list(before)
         most = self.context - len(head) - len(tail) - (0 if self.two_parts else room)
         return [*head, *self.encode(text)[-max(most, 1) :], *tail]
+
+    def words_kept(self, text: str, *, room: int) -> int | None:
+        """About how many of a text's words `prompt` keeps, where that is not all."""
+        whole, kept = len(self.encode(text)), len(self.prompt(text, room=room))
+        return None if kept >= whole else len(text.split()) * kept // whole
 
     def grow(self, prompts: Sequence[Ids]) -> Growth:
         """Takes one of `batches`."""

@@ -92,5 +92,7 @@ def _read(source: Source, key: Key, ratings: Ratings) -> list[str]:
 
 def _rating(answer: str) -> int:
     """0 for anything but 1, 2 or 3, which a spreadsheet may have saved as `2.0` or `2,00`."""
-    whole, _, rest = answer.replace(",", ".").partition(".")
-    return int(whole) if whole in ("1", "2", "3") and not rest.strip("0") else 0
+    try:
+        return {1.0: 1, 2.0: 2, 3.0: 3}.get(float(answer.replace(",", ".")), 0)
+    except ValueError:
+        return 0

@@ -15,8 +15,6 @@ from storyend.pretrained.hub import Base
 from storyend.pretrained.language import LanguageModel
 from storyend.records import Story
 
-_LONGEST_ENDING = 128  # tokens
-
 
 class FtlmConfig(AdaptedConfig):
     base: str = Field("openai-community/gpt2", min_length=1)
@@ -42,10 +40,13 @@ class Ftlm(AdaptedJudge):
         return [Item.of(story, self._candidates(story)) for story in stories]
 
     def _candidates(self, story: Story) -> list[Candidate]:
-        room = min(_LONGEST_ENDING, self.language.context // 2)
+        room = self.language.ending_room
         plot = self.language.prompt(str(story), room=room)
         endings = (self.language.encode(f" {ending}")[:room] for ending in story.candidates)
         return [Candidate(([*plot, *ending], len(plot)), len(plot) + len(ending)) for ending in endings]
+
+    def words_read(self, story: Story) -> int | None:
+        return self.language.words_kept(str(story), room=self.language.ending_room)
 
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
         return self._read(candidates, [candidate.length for candidate in candidates])[0]

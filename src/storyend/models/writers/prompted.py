@@ -80,8 +80,7 @@ class PromptedWriter(Adapted, StepWriter):
         return self.room(settings)
 
     def words_read(self, story: Story) -> int | None:
-        whole, kept = len(self.language.encode(str(story))), len(self.prompt(story, Decoding()))
-        return None if kept >= whole else len(str(story).split()) * kept // whole
+        return self.language.words_kept(str(story), room=self.room(Decoding()))
 
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
         prompts = [self.prompt(story, settings) for story in stories]

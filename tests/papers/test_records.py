@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+import storyend
+from docs.make_results import PAGE, renewed
+from storyend.papers.recipes import Recipe
+from storyend.papers.results import SHIPPED, Results
+from tests import toys
+
+RECIPE, RESULTS = Recipe(), Results()
+FINISHED = [name for name in RECIPE.rows if RESULTS.record(name)]
+
+
+def test_the_manuals_tables_are_those_of_the_records():
+    page = PAGE.read_text(encoding="utf-8")
+    assert page == renewed(page), "run: python -m docs.make_results"
+    assert all(RECIPE.rows[name].title.replace("`", "") in page.replace("\\", "") for name in FINISHED)
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_record_is_of_todays_recipe(name):
+    record, row = RESULTS.record(name), RECIPE.rows[name]
+    trained = row.architecture or row.variant_of
+    assert record["settings"] == json.loads(json.dumps(RECIPE.settings(name, "cpu") if trained else {}))
+    assert (record["write"], RESULTS.has_outputs(name)) == (row.write, not row.outputs)
+
+
+def test_every_record_belongs_to_a_row():
+    assert {path.name.partition(".")[0] for path in SHIPPED.iterdir()} == {*FINISHED, "floors"}
+
+
+@toys.needs_data
+@pytest.mark.parametrize(("file", "metric"), [("rocstories/test.csv", "bleu2"), ("cloze/2016-test.csv", "accuracy")])
+def test_baselines_score_as_their_records_say_and_follow_the_stories_order(file, metric):
+    stories = list(storyend.read_stories(toys.DATA / file))[::-1]
+    mine = [story.ending or "1" for story in stories]
+    _, *baselines = storyend.evaluate(stories, outputs={"mine": mine}, baselines=True).systems
+    assert len(baselines) > 1
+    for system in baselines:
+        assert system.metrics[metric].value == pytest.approx(RESULTS.record(system.name)["figures"][metric]["value"])
+        assert system.metrics[metric].p is not None
+
+
+def test_baselines_are_refused_on_other_stories(cli, roc):
+    assert cli("evaluate", "--data", roc, "--baselines").refuses("standard ROCStories test set", "storyend split")

@@ -1,0 +1,45 @@
+"""What a release promised: programs written against it keep working, and what it stored still opens."""
+
+import json
+import shutil
+
+import pytest
+
+import storyend
+from tests import toys
+from tests.conftest import QUICK
+from tests.surface import surface
+
+RELEASED = toys.ROOT / "tests" / "released"
+CHECKPOINTS = RELEASED / "checkpoint-1"
+RESULTS = json.loads((CHECKPOINTS / "results.json").read_text())
+
+
+def test_the_public_api_has_lost_nothing_and_is_all_listed():
+    listed, now = set((RELEASED / "api.txt").read_text().splitlines()), surface()
+    assert listed - now == set(), "a program that uses these would break"
+    assert now - listed == set(), "record these with: python -m tests.surface > tests/released/api.txt"
+
+
+def test_a_writer_of_format_1_writes_as_it_did():
+    ending = storyend.write(toys.cloze_items()[0].sentences, model=CHECKPOINTS / "mgcn-dp")
+    assert [ending.text, pytest.approx(ending.score, abs=1e-4)] == RESULTS["mgcn-dp"]
+
+
+@pytest.mark.parametrize("name", ["logic", "hepa", "ending-only"])
+def test_a_judge_of_format_1_scores_as_it_did(name):
+    choice = storyend.choose(toys.cloze_items()[0], model=CHECKPOINTS / name)
+    assert [ending.score for ending in choice.endings] == pytest.approx(RESULTS[name], abs=1e-3)
+
+
+def test_a_run_of_format_1_resumes_and_its_models_are_built_on(cloze, nli, tmp_path, caplog):
+    folder = shutil.copytree(CHECKPOINTS / "hepa", tmp_path / "hepa")
+    with caplog.at_level("INFO", "storyend"):
+        trained = storyend.train("hepa", cloze, out=folder, resume=True, width=4, word_width=4, epochs=3, **QUICK)
+    assert ("resuming from step 6" in caplog.text, trained.steps) == (True, 9)
+    assert storyend.train("esim", nli, out=tmp_path / "esim", from_=CHECKPOINTS / "esim", max_steps=1).steps == 1
+
+
+def test_rating_sheets_of_format_1_are_read():
+    rated = storyend.rate_report(RELEASED / "rating-1")
+    assert {system.name: system.metrics["logic"].value for system in rated.systems} == {"flat": 1, "the reference": 3}
