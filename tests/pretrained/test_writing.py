@@ -145,3 +145,10 @@ def test_a_real_model_with_the_bundled_adapter():
     (ending,) = writer.write(toys.MARA, beam=2)
     assert len(split_sentences(ending.text)) == 1
     assert re.fullmatch(r"(Mara|She|The|Her|It) .{8,}\.", ending.text)
+
+
+def test_no_more_words_are_copied_than_allowed(tiny_lm):
+    story = f"Bo said that Ann was happy about the kite, Cy was sad about the kite. {STORY}"
+    free, held = (storyend.write(story, model=tiny_lm, longest_copy=most).text for most in (None, 3))
+    assert re.search("was (happy|sad) about the", free)
+    assert not re.search("was (happy|sad) about the", held)

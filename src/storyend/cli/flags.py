@@ -47,6 +47,7 @@ DECODING: Flags = {
     "samples": _flag(int, "Decoding", "N", "Samples that join the beam's endings in a consensus (default: 10)."),
     "mood": _flag(str, "Steering", "happy|sad", "The ending's mood."),
     "start": _flag(str, "Steering", "TEXT", "The ending's first words."),
+    "longest_copy": _flag(int, "Steering", "N", "A pretrained writer copies at most N words running from the story."),
     "sentences": _flag(int, "Steering", "N", "A longer ending, from a pretrained writer."),
 }
 BASE: Flags = {

@@ -24,6 +24,7 @@ class Decoding(Settings):
     samples: int = Field(10, ge=2, le=256)
     candidates: int = Field(6, ge=1, le=limits.ENDINGS)
     writer_weight: float = Field(0.0, ge=0, le=1000)
+    longest_copy: int | None = Field(None, ge=2)
     mood: Literal["happy", "sad"] | None = None
     start: str | None = None
     sentences: int = Field(1, ge=1, le=limits.ENDING_SENTENCES)

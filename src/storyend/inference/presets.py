@@ -18,7 +18,7 @@ class Preset(NamedTuple):
 PRESETS = {
     "best": Preset(
         "lm-large",
-        {"decode": "consensus", "judge": "cross-encoder", "candidates": 8, "writer_weight": 2.5},
+        {"decode": "consensus", "judge": "cross-encoder", "candidates": 8, "writer_weight": 2.5, "longest_copy": 4},
         "lm-large, with cross-encoder picking among its endings",
     ),
 }

@@ -39,6 +39,7 @@ class WriteOptions(TypedDict, total=False):
     samples: int | None
     candidates: int | None
     writer_weight: float | None
+    longest_copy: int | None
     mood: Literal["happy", "sad"] | None
     start: str | None
     sentences: int | None

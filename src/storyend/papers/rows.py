@@ -185,7 +185,7 @@ class Job:
             "vectors": Path(getattr(model.config, "vectors", None) or "").name or None,
             "validation": made.get("validation"),
             "parameters": model.parameter_count(),
-            "minutes": None if self.parent else made.get("processor_minutes", made.get("minutes")),
+            "minutes": None if self.parent else made.get("processor_minutes"),
             "processor": str(torch.cpu.get_capabilities().get("cpu_name")),
             "device": loaded.hardware.device.type,
             "storyend": metadata.version("storyend"),

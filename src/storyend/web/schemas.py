@@ -33,6 +33,7 @@ class WriteOptions(Request):
     samples: int | None = Field(None, ge=2, le=256)
     candidates: int | None = Field(None, ge=1, le=limits.ENDINGS)
     writer_weight: float | None = Field(None, ge=0, le=1000)
+    longest_copy: int | None = Field(None, ge=2)
     mood: Literal["happy", "sad"] | None = None
     start: str | None = None
     sentences: int | None = Field(None, ge=1, le=limits.ENDING_SENTENCES)

@@ -40,6 +40,7 @@ class State:
     prompts: Sequence[Sequence[int]]
     settings: Decoding
     rows: list[list[Row]]
+    copies: list[dict[Tokens, set[int]]]
 
     def select(self, rows: Tensor) -> State:
         flat = [row for line in self.rows for row in line]
@@ -94,7 +95,9 @@ class PromptedWriter(Adapted, StepWriter):
         return self._state([self.prompt(story, Decoding()) for story in stories], Decoding())
 
     def _state(self, prompts: Sequence[Sequence[int]], settings: Decoding) -> State:
-        return State(self.language.grow(prompts), prompts, settings, [[Row(tip, ())] for tip in range(len(prompts))])
+        most, rows = settings.longest_copy, [[Row(tip, ())] for tip in range(len(prompts))]
+        copies = [self.subwords.copies(prompt, most) if most else {} for prompt in prompts]
+        return State(self.language.grow(prompts), prompts, settings, rows, copies)
 
     def step(self, state: State, tokens: Tensor | None) -> tuple[Tensor, State]:
         subwords, growth = self.subwords, state.growth
@@ -146,6 +149,8 @@ class PromptedWriter(Adapted, StepWriter):
     def banned_after(self, start: State, story: int, prefix: Tokens) -> list[int]:
         tail, size = prefix[1 - _PHRASE :], _PHRASE - 1
         again = [prefix[at + size] for at in range(len(prefix) - size) if prefix[at : at + size] == tail]
+        copies = start.copies[story]
+        again += [token for at in range(len(prefix) if copies else 0) for token in copies.get(prefix[at:], ())]
         return [token for token in again if token != self.subwords.stop]
 
     def encoded(self, ending: str) -> Tokens:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -47,6 +47,15 @@ class Subwords:
         banned = torch.cat([self.unfit, self.unfit.new_zeros(1)])
         banned[[token for token in own if not self.spellings[token].isascii()]] = False
         return banned
+
+    def copies(self, prompt: Sequence[int], most: int) -> dict[tuple[int, ...], set[int]]:
+        """Each run of `most` words of the prompt, and the tokens that would go on copying. A name may go on."""
+        starts = [at for at, token in enumerate(prompt) if self.spellings[token].startswith(" ")]
+        found: dict[tuple[int, ...], set[int]] = {}
+        for first, following in zip(starts, starts[most:], strict=False):
+            if self.spellings[prompt[following]].islower():
+                found.setdefault(tuple(prompt[first:following]), set()).add(prompt[following])
+        return found
 
     def with_stop(self, logits: Tensor, closures: list[Closure]) -> Tensor:
         """logits: (tip, token). Log-probabilities with `stop`, and a last row for the endings that are over."""
