@@ -18,7 +18,9 @@ from storyend.models.writers.transformer import TransformerConfig, TransformerNe
 from storyend.models.writers.word_network import Plots
 from storyend.models.writers.word_writer import State
 from storyend.nn.decoder import sinusoids
+from storyend.nn.hardware import Hardware
 from storyend.nn.layout import Layout
+from storyend.nn.products import pack_products
 
 WORDS, STORIES, SOURCE, LENGTH, BEAM = 10_000, 64, 42, 12, 5
 START, STOP = 0, 2
@@ -85,6 +87,7 @@ def run(scratch: Path) -> Iterator[Result]:
     torch.manual_seed(0)
     network, ids = TransformerNetwork(CONFIG, WORDS).eval(), torch.randint(3, WORDS, (STORIES, SOURCE))
     engine, texts = converted(network, scratch / "transformer"), [list(map(str, row)) for row in ids.tolist()]
+    pack_products(network, Hardware.of("cpu"))  # as loading a checkpoint does
     sizes = {"layers": CONFIG.layers, "attention_heads": CONFIG.heads, "ffn_dim": CONFIG.feed_forward}
     shape = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
     marks = {"decoder_start_token_id": START, "pad_token_id": 1, "eos_token_id": STOP, "forced_eos_token_id": STOP}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import torch
 
 import storyend
@@ -39,7 +40,9 @@ def run(scratch: Path) -> Iterator[Result]:
     with torch.inference_mode():
         logits = ours.language.grow(prompts[:1]).logits[0]
         torch.testing.assert_close(plain.network(torch.tensor(prompts[:1])).logits[0, -1], logits, atol=2e-3, rtol=0)
-        torch.testing.assert_close(torch.as_tensor(engine.forward_batch(prompts[:1]))[0, -1], logits, atol=2e-2, rtol=0)
+        torch.testing.assert_close(
+            torch.tensor(np.array(engine.forward_batch(prompts[:1])))[0, -1], logits, atol=2e-2, rtol=0
+        )
 
     # All three sample alike, and stop at the end of a sentence.
     stops = [token for token, text in enumerate(ours.spellings()) if text in (".", "!", "?", '."', '!"', '?"')]

@@ -8,9 +8,10 @@ from pathlib import Path
 from random import Random
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 import storyend
-from benchmarks.common import Result, corpus, medians
+from benchmarks.common import Result, corpus, medians, ratio
 from storyend.models.writers.lexicon import Passage
 from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.training.batches import epoch_batches
@@ -52,4 +53,11 @@ def run(scratch: Path) -> Iterator[Result]:
     )
     yield Result("training, stories a second", f"{len(examples) / fast:.0f}")
     yield Result("the dense equations, stories a second", f"{len(examples) / plain:.0f}")
-    yield Result("a training step, times as fast as dense", f"{plain / fast:.2f}", "4 or more", plain / fast >= 4)
+    yield ratio("a training step, times as fast as dense", plain / fast, 5)
+
+    with FlopCounterMode(display=False) as counter:
+        epoch(by_length, lambda batch: model(batch, 0)["words"].total)
+    square = torch.randn(2048, 2048)
+    rate = 2 * len(square) ** 3 / medians([lambda: square @ square], rounds=5)[0]
+    yield Result("the machine's matmul rate, GFLOP/s", f"{rate / 1e9:.0f}")
+    yield ratio("a training step's matrix work, as a share of that", counter.get_total_flops() / fast / rate, 0.6)

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import storyend
-from storyend.pretrained.products import PackedLinear
+from storyend.nn.products import PackedLinear
 from tests import tiny_models, toys
 from tests.conftest import QUICK
 

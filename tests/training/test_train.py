@@ -121,7 +121,7 @@ def test_ending_only_learns_style_and_ignores_the_story(tmp_path):
         (["mgcn-dp", "--set", "vectors=nowhere.txt"], "nowhere.txt"),
         (["mgcn-dp", "--parser", "no_such_pipeline"], "no parser named"),
         (["mgcn-dp", "--config", "nowhere.toml"], "does not exist"),
-        (["mgcn"], "Did you mean mgcn-dp?"),
+        (["mgcndp"], "Did you mean mgcn-dp?"),
         (["logic"], "labels"),
         (["json:dumps"], "is no architecture"),
     ],

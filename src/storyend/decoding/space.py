@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import torch
@@ -43,6 +44,11 @@ class Space:
     openings: Sequence[Tokens] = ()
     bias: Tensor | None = None
 
+    @cached_property
+    def _offsets(self) -> Tensor:
+        """The bans and the bias as one sum, which is several times faster than a masked fill."""
+        return torch.where(self.banned, -torch.inf, 0.0 if self.bias is None else self.bias)
+
     def restrict(self, log_probs: Tensor, stories: Sequence[int], prefixes: Sequence[Sequence[Tokens]]) -> Tensor:
         """Rules tokens out, in place. At the longest length, only a stop is left."""
         length = len(prefixes[0][0])
@@ -50,13 +56,11 @@ class Space:
             ended = torch.full_like(log_probs, -torch.inf)
             ended[..., self.stops] = log_probs[..., self.stops]
             return ended
-        log_probs.masked_fill_(self.banned[list(stories), None], -torch.inf)
+        log_probs += self._offsets[list(stories), None]
         width = log_probs.shape[2]
         rows = ((story, prefix) for story, line in zip(stories, prefixes, strict=True) for prefix in line)
         places = [row * width + token for row, key in enumerate(rows) for token in self.banned_after(*key)]
         log_probs.view(-1)[places] = -torch.inf
-        if self.bias is not None:
-            log_probs += self.bias
         for line, story in zip(log_probs, stories, strict=True):
             if self.openings and length < len(self.openings[story]):
                 line.fill_(-torch.inf)[:, self.openings[story][length]] = 0

@@ -14,9 +14,9 @@ from torch import nn
 from storyend.errors import StoryEndError
 from storyend.models.base import Loader, NeuralModel
 from storyend.nn.hardware import Hardware
+from storyend.nn.products import pack_products
 from storyend.pretrained.hub import Base, find_base, weights_hash
 from storyend.pretrained.lora import add_lora, merge_lora
-from storyend.pretrained.products import pack_products
 from storyend.settings import Settings
 from storyend.storage import checkpoint
 from storyend.text.vocabulary import Vocabulary
@@ -83,8 +83,7 @@ class Adapted(NeuralModel):
 
     def for_inference(self, hardware: Hardware) -> None:
         merge_lora(self.network)
-        if hardware.device.type == "cpu" and hardware.precision == "fp32":
-            pack_products(self.network)
+        pack_products(self.network, hardware)
 
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:

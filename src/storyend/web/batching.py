@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import queue
 import threading
+import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -14,7 +15,7 @@ from typing import Any
 from storyend.errors import StoryEndError
 
 Work = Callable[[list[Any]], Sequence[Any]]
-_GATHER = 0.01  # seconds that a busy model waits for the next request of a batch
+_GATHER, _LONGEST_GATHER = 0.2, 0.15  # of the last batch's time, and in seconds: how long a crowd is waited for
 _MOST = 64  # requests in a batch
 
 
@@ -54,13 +55,16 @@ class Batcher:
         return not self._thread.is_alive()
 
     def _serve(self) -> None:
-        crowded = False
+        crowd, patience = 1, 0.0
         while True:
             waiting = [self._queue.get()]
             # A lone client never waits. A crowd's requests come back one by one, and are worth waiting for.
+            deadline = time.monotonic() + patience
             with suppress(queue.Empty):
                 while len(waiting) < _MOST:
-                    waiting.append(self._queue.get(timeout=_GATHER if crowded else 0))
+                    left = max(0.0, deadline - time.monotonic()) if len(waiting) < crowd else 0
+                    waiting.append(self._queue.get(timeout=left))
+            started = time.monotonic()
             groups: dict[Hashable, list[Request]] = {}
             for request in waiting:
                 if request and request.future.set_running_or_notify_cancel():
@@ -69,7 +73,8 @@ class Batcher:
                 _run(group)
             if None in waiting:
                 return
-            crowded = len(waiting) > 1 or not self._queue.empty()
+            crowd = len(waiting) + self._queue.qsize()
+            patience = min(_GATHER * (time.monotonic() - started), _LONGEST_GATHER)
 
 
 def _run(group: Sequence[Request]) -> None:

@@ -11,7 +11,9 @@ from storyend.models.writers.word_network import Context, Plots, WordConfig, Wor
 from storyend.models.writers.word_writer import WordWriter
 from storyend.nn.decoder import DecoderLayer
 from storyend.nn.encoder import EncoderLayer
+from storyend.nn.hardware import Hardware
 from storyend.nn.layout import Layout
+from storyend.nn.products import pack_products
 
 
 class TransformerConfig(WordConfig):
@@ -60,3 +62,6 @@ class TransformerNetwork(WordNetwork):
 class Transformer(WordWriter):
     Config = TransformerConfig
     Network = TransformerNetwork
+
+    def for_inference(self, hardware: Hardware) -> None:
+        pack_products(self.network, hardware)

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from storyend.nn.hardware import Hardware
+
 _SMALLEST = 2**16  # weights; below that, a call's own cost outweighs the gain
 _ROWS = 64  # what the packing is tuned for
 
@@ -28,13 +30,14 @@ class PackedLinear(nn.Module):
         return product
 
 
-def pack_products(network: Any) -> None:
-    from transformers.pytorch_utils import Conv1D
-
-    if not (torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")):
+def pack_products(network: nn.Module, hardware: Hardware) -> None:
+    """The network can no longer be trained, saved or moved."""
+    able = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
+    if not (able and hardware.device.type == "cpu" and hardware.precision == "fp32"):
         return
-    for name in [name for name, module in network.named_modules() if type(module) in (nn.Linear, Conv1D)]:
-        module = network.get_submodule(name)
+    # GPT-2's `Conv1D` is a linear layer with its matrix transposed.
+    for name in [name for name, module in network.named_modules() if type(module).__name__ in ("Linear", "Conv1D")]:
+        module: Any = network.get_submodule(name)
         if module.weight.numel() >= _SMALLEST:
-            weight = module.weight.T if isinstance(module, Conv1D) else module.weight
+            weight = module.weight if isinstance(module, nn.Linear) else module.weight.T
             network.set_submodule(name, PackedLinear(weight, module.bias))
