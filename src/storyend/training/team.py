@@ -12,6 +12,7 @@ from datetime import timedelta
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.distributed.rendezvous import rendezvous
 
 from storyend.models.base import Loss, NeuralModel
 from storyend.nn.hardware import Hardware
@@ -34,9 +35,9 @@ class Team:
             hardware = replace(hardware, device=torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0"))))
             torch.cuda.set_device(hardware.device)
         if not distributed.is_initialized():
-            store, rank, size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
+            store, rank, size = next(rendezvous("env://", timeout=_PATIENCE))
             # After a restart, torchrun's store still holds the addresses of the processes that died.
-            store = distributed.PrefixStore(f"storyend-{restarts()}", store)
+            store = distributed.PrefixStore(f"storyend-{restarts()}", store)  # type: ignore[attr-defined]
             backend = "nccl" if hardware.device.type == "cuda" else "gloo"
             distributed.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=_PATIENCE)
             atexit.register(distributed.destroy_process_group)
