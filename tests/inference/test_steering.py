@@ -66,3 +66,11 @@ def test_avoided_endings_do_not_come_again():
 @pytest.mark.parametrize("flags", [("--mood", "cross"), ("--sentences", 0), ("--samples", 1), ("--start", "a " * 500)])
 def test_bad_steering_is_refused(cli, flags):
     assert cli("write", toys.MARA, *flags).refuses(flags[0][2:])
+
+
+def test_one_ending_is_refused_when_all_are_avoided(tiny_writer, monkeypatch):
+    model = storyend.load_writer(tiny_writer).loaded.model
+    monkeypatch.setattr(model, "propose", lambda stories, settings: [[Ending("It ended.", -1.0)] for _ in stories])
+    assert storyend.write(toys.MARA, model=tiny_writer, avoid=["It ended."], n=1) == []
+    with pytest.raises(storyend.StoryEndError, match="Avoid fewer"):
+        storyend.write(toys.MARA, model=tiny_writer, avoid=["It ended."])

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, listed, loaded
+from storyend.errors import StoryEndError
 from storyend.inference.presets import PRESETS
 from storyend.models.table import ARCHITECTURES
 from storyend.records import Choice, Ending, ModelInfo
@@ -66,6 +67,8 @@ def write(
     endings = load_writer(model, device=device, precision=precision, plugin=plugin, base=base).write(
         checked, n=n, **options
     )
+    if n is None and not endings:
+        raise StoryEndError("found no ending unlike those to avoid. Avoid fewer, or raise the temperature.")
     return endings[0] if n is None else endings
 
 
