@@ -67,6 +67,17 @@ def test_muon_makes_an_update_nearly_orthogonal(shape):
     assert 0.6 < values.min() <= values.max() < 1.25
 
 
+@pytest.mark.parametrize("shape", [(12, 40), (12, 400), (400, 12)])
+def test_muon_takes_the_plain_newton_schulz_steps(shape):
+    torch.manual_seed(0)
+    matrix = torch.randn(shape) * torch.logspace(0, -3, shape[0])[:, None]
+    plain = matrix.double() / matrix.norm()
+    for _ in range(5):
+        gram = plain @ plain.T
+        plain = 3.4445 * plain + (-4.7750 * gram + 2.0315 * gram @ gram) @ plain
+    torch.testing.assert_close(_orthogonal(matrix), plain.float(), atol=1e-3, rtol=0)
+
+
 @pytest.mark.parametrize(("abilities", "precision"), [({"avx2": True}, "fp32"), ({"avx512_bf16": True}, "bf16")])
 def test_precision_follows_what_the_processor_does_fast(monkeypatch, abilities, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: abilities)

@@ -11,6 +11,8 @@ from torch.optim import AdamW, Optimizer
 
 from storyend.training.settings import Training
 
+_STEPS = 5
+
 
 class Muon(Optimizer):
     """Momentum, made orthogonal before each update (Jordan et al. 2024), on AdamW's scale.
@@ -40,10 +42,25 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     tall = matrix.shape[0] > matrix.shape[1]
     wide: Tensor = matrix.T if tall else matrix
     wide = wide / (wide.norm() + 1e-12)
-    for _ in range(5):
+    if wide.shape[1] < 4 * len(wide):
+        for _ in range(_STEPS):
+            wide = _factor(wide @ wide.T) @ wide
+    else:
+        # Each step multiplies from the left, so a long matrix need only take the product of them all.
         gram = wide @ wide.T
-        wide = wide.addmm(gram.addmm(gram, gram, beta=-4.7750, alpha=2.0315), wide, beta=3.4445)
+        product = factor = _factor(gram)
+        for _ in range(_STEPS - 1):
+            gram = factor @ gram @ factor
+            factor = _factor(gram)
+            product = factor @ product
+        wide = product @ wide
     return wide.T if tall else wide
+
+
+def _factor(gram: Tensor) -> Tensor:
+    factor = gram.addmm(gram, gram, beta=-4.7750, alpha=2.0315)
+    factor.diagonal().add_(3.4445)
+    return factor
 
 
 def optimizers_for(model: nn.Module, parameters: Sequence[nn.Parameter], training: Training) -> list[Optimizer]:
