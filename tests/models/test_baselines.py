@@ -91,3 +91,9 @@ def test_a_judge_trains_on_a_file_and_scores_each_ending_by_itself(name, base, c
     assert together[0] != together[1]
     if name == "hcm":
         assert storyend.evaluate(cloze, model=judge).systems[0].metrics["accuracy"].value > 90
+
+
+@pytest.mark.parametrize("header", ["head\trelation\ttail\tweight", "Head Relation Tail", "event\trelation\tinference"])
+def test_a_knowledge_file_may_have_a_header(tmp_path, header):
+    (tmp_path / "k.txt").write_text(f"{header}\nhead /r/PartOf body\n")
+    assert read_triples([tmp_path / "k.txt"]) == [("head", "PartOf", "body")]

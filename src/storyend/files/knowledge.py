@@ -14,6 +14,7 @@ from storyend.storage.opening import FileName, Source
 from storyend.text.cleaning import clean
 
 _RELATION = re.compile(r"/r/([\w/]+)|([xo][A-Z][a-z]+|(?:[A-Z][a-z]*)*[A-Z][a-z]+A?)")
+_COLUMNS = {"head", "subject", "event", "relation", "predicate", "tail", "object", "inference", "weight"}
 
 
 def _files(value: object) -> object:
@@ -52,6 +53,8 @@ def triples_in(source: Source) -> Iterator[Triple]:
         if not line.strip():
             continue
         cells = [_unquoted(clean(cell)) for cell in (line.split("\t") if "\t" in line else line.split())]
+        if number == 1 and {cell.lower() for cell in cells} <= _COLUMNS:
+            continue
         if len(cells) == 4 and re.fullmatch(r"[\d.]*", cells[3]):  # ConceptNet's weight
             cells.pop()
         triple = _triple(cells) if len(cells) == 3 else None

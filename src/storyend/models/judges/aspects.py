@@ -18,26 +18,27 @@ Array = NDArray[np.float32]
 _BACK = 4  # sentences, whose events are set against the ending's
 _NEGATIONS = frozenset(["not", "n't", "never", "no"])
 _SMOOTHING = 2.0
+_STEM = 5  # letters, which join most forms of a word
 
 
 class Sentence(NamedTuple):
     events: list[str]
     topics: list[str]
-    mood: int  # 0 sad, 1 neither, 2 happy
+    valence: float  # from -1 to 1
 
     @classmethod
     def of(cls, text: str, tree: Tree) -> Sentence:
-        """The parser's verbs, and its adjectives that head a clause, stand in for semantic frames."""
+        """The parser's verbs, with its nouns and adjectives as their arguments, stand in for semantic frames."""
         words = [word.lower() for word in tree.words]
         negated = {head for word, head in zip(words, tree.heads, strict=True) if word in _NEGATIONS}
-        events = [
-            "not " * (at in negated) + word
-            for at, (word, tag, relation) in enumerate(zip(words, tree.tags, tree.relations, strict=True))
-            if tag == "VERB" or (tag == "ADJ" and relation != "amod")
-        ]
-        topics = [word for word, tag in zip(words, tree.tags, strict=True) if tag in ("NOUN", "VERB", "ADJ")]
-        value = sentiment(text)
-        return cls(events, topics, 1 + (value > 0.05) - (value < -0.05))
+        content = [at for at, tag in enumerate(tree.tags) if tag in ("NOUN", "VERB", "ADJ")]
+        events = ["not " * (at in negated) + words[at][:_STEM] for at in content]
+        return cls(events, [words[at] for at in content], sentiment(text))
+
+    @property
+    def mood(self) -> int:
+        """0 sad, 1 neither, 2 happy."""
+        return 1 + (self.valence > 0.05) - (self.valence < -0.05)
 
 
 def _trajectory(plot: Sequence[Sentence]) -> tuple[int, int, int]:
@@ -84,14 +85,18 @@ class Aspects:
             return known or [len(self.events)]
 
         spans = (self.follows[np.ix_(ids(plot[-back:]), ids([ending]))] for back in range(1, _BACK + 1))
-        return [float(value) for span in spans for value in (span.mean(), span.max(), span.min())]
+        return [
+            float(value) for span in spans for value in (span.mean(), span.max(), span.min(), span.max(axis=0).mean())
+        ]
 
     def _of_moods(self, plot: Sequence[Sentence], ending: Sentence) -> list[float]:
         beginning, body, climax = _trajectory(plot)
         moods, whole = self.moods, int(np.sign(sum(own.mood - 1 for own in plot)))
         given = (moods[beginning, body, climax], moods[:, body, climax].sum(0), moods[:, :, climax].sum((0, 1)))
         logs = [float(np.log(counts[ending.mood] / counts.sum())) for counts in given]
-        return [*logs, ending.mood - 1, whole * (ending.mood - 1)]
+        last = [0.0] * _BACK + [own.valence for own in plot]
+        agreements = [ending.valence * other for other in (1, np.sign(ending.valence), climax - 1, *last[-_BACK:])]
+        return [*logs, ending.mood - 1, whole * (ending.mood - 1), *agreements]
 
     def _of_topics(self, plot: Sequence[Sentence], ending: Sentence) -> list[float]:
         def vectors(sentences: Sequence[Sentence]) -> Array:

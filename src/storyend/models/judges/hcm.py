@@ -33,7 +33,7 @@ _FOLDS, _ASPECTS = 5, 3
 class HcmConfig(Settings):
     parser: str = Field(BUNDLED_PARSER, min_length=1)
     stories: str | None = Field(None, exclude=True)
-    events: int = Field(2000, ge=1)
+    events: int = Field(3000, ge=1)
     topic_words: int = Field(8000, ge=1)
     topic_width: int = Field(100, ge=1)
     style: bool = True  # each aspect also sees the score of `ending-only`
