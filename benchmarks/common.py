@@ -54,6 +54,15 @@ def medians(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     return [median(own[1:]) for own in times]
 
 
+def matrix_work(work: Callable[[], object]) -> int:
+    """The floating-point operations of its matrix products."""
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with FlopCounterMode(display=False) as counter:
+        work()
+    return counter.get_total_flops()
+
+
 _PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, cycle, islice
 from pathlib import Path
 
-from torch.utils.flop_counter import FlopCounterMode
-
 import storyend
-from benchmarks.common import STORYEND, Result, corpus, medians, whole_process
+from benchmarks.common import STORYEND, Result, corpus, matrix_work, medians, whole_process
 
 
 def long_story(scratch: Path) -> Iterator[Result]:
@@ -19,12 +17,7 @@ def long_story(scratch: Path) -> Iterator[Result]:
     batches = [[sentences[start : start + length] for start in range(0, 8 * 64, 64)] for length in (6, 64)]
     works = [lambda batch=batch: list(writer.write_many(batch)) for batch in batches]
     short, long = medians(works, rounds=3)
-    needed = []
-    for work in works:
-        with FlopCounterMode(display=False) as counter:
-            work()
-        needed.append(counter.get_total_flops())
-    growth = needed[1] / needed[0]
+    growth = matrix_work(works[1]) / matrix_work(works[0])
     yield Result("64 sentences, times the matrix work of 6", f"{growth:.1f}")
     yield Result(
         "64 sentences, times the time of 6", f"{long / short:.1f}", f"{growth:.1f} or less", long / short <= growth

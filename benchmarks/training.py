@@ -8,10 +8,9 @@ from pathlib import Path
 from random import Random
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 import storyend
-from benchmarks.common import Result, corpus, medians, ratio
+from benchmarks.common import Result, corpus, matrix_work, medians, ratio
 from storyend.models.writers.lexicon import Passage
 from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.training.batches import epoch_batches
@@ -44,20 +43,18 @@ def run(scratch: Path) -> Iterator[Result]:
             (loss(batch) / len(batch.targets)).backward()
             optimizer.step()
 
-    fast, plain = medians(
-        [
-            lambda: epoch(by_length, lambda batch: model(batch, 0)["words"].total),
-            lambda: epoch(in_order, lambda batch: dense.loss(model.network, batch)),
-        ],
-        rounds=2,
-    )
+    works = [
+        lambda: epoch(by_length, lambda batch: model(batch, 0)["words"].total),
+        lambda: epoch(in_order, lambda batch: dense.loss(model.network, batch)),
+    ]
+    fast, plain = medians(works, rounds=2)
     yield Result("training, stories a second", f"{len(examples) / fast:.0f}")
     yield Result("the dense equations, stories a second", f"{len(examples) / plain:.0f}")
     yield ratio("a training step, times as fast as dense", plain / fast, 5)
 
-    with FlopCounterMode(display=False) as counter:
-        epoch(by_length, lambda batch: model(batch, 0)["words"].total)
+    needed, dense_work = map(matrix_work, works)
+    yield Result("the dense equations' matrix work, times storyend's", f"{dense_work / needed:.2f}")
     square = torch.randn(2048, 2048)
     rate = 2 * len(square) ** 3 / medians([lambda: square @ square], rounds=5)[0]
     yield Result("the machine's matmul rate, GFLOP/s", f"{rate / 1e9:.0f}")
-    yield ratio("a training step's matrix work, as a share of that", counter.get_total_flops() / fast / rate, 0.6)
+    yield ratio("a training step's matrix work, as a share of that", needed / fast / rate, 0.6)

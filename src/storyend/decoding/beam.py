@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import torch
+from torch import Tensor
 
 from storyend.decoding.space import Hypothesis, Space, Tokens, normalised
 
@@ -23,14 +24,11 @@ def beam_search(space: Space, *, width: int, length_penalty: float) -> list[list
     for length in range(1, space.longest + 1):
         log_probs, state = space.step(state, tokens)
         totals = space.restrict(log_probs, stories, prefixes).add_(sums[..., None])
-        _, rows, size = totals.shape
+        rows = totals.shape[1]
         # Enough candidates to fill the beam even if every row stops in every way.
-        best = totals.flatten(1).topk(min(width + rows * len(space.stops), rows * size))
+        best = _best(totals, width + rows * len(space.stops))
         going, beams = [], []
-        for line, (story, values, places) in enumerate(
-            zip(stories, best.values.tolist(), best.indices.tolist(), strict=True)
-        ):
-            ranked = ((value, *divmod(place, size)) for value, place in zip(values, places, strict=True))
+        for line, (story, ranked) in enumerate(zip(stories, best, strict=True)):
             live, stopped = _sort_out(ranked, space, width)
             finished[story] += [
                 Hypothesis((*prefixes[line][row], token), normalised(value, length, length_penalty))
@@ -54,6 +52,15 @@ def beam_search(space: Space, *, width: int, length_penalty: float) -> list[list
 
 
 _Candidate = tuple[float, int, int]  # summed log-probability, row, token
+
+
+def _best(totals: Tensor, count: int) -> Iterator[Iterable[_Candidate]]:
+    """Each story's best of (story, row, token). They lie among the tokens whose best row is best."""
+    _, rows, size = totals.shape
+    tokens = totals.amax(dim=1).topk(min(count, size)).indices
+    few = tokens.shape[1]
+    values, places = totals.gather(2, tokens[:, None].expand(-1, rows, -1)).flatten(1).topk(min(count, rows * few))
+    return map(zip, values.tolist(), (places // few).tolist(), tokens.gather(1, places % few).tolist())
 
 
 def _sort_out(ranked: Iterable[_Candidate], space: Space, width: int) -> tuple[list[_Candidate], list[_Candidate]]:

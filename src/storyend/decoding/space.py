@@ -56,7 +56,7 @@ class Space:
             ended = torch.full_like(log_probs, -torch.inf)
             ended[..., self.stops] = log_probs[..., self.stops]
             return ended
-        log_probs += self._offsets[list(stories), None]
+        log_probs += self._offsets.index_select(0, torch.tensor(stories, device=log_probs.device))[:, None]
         width = log_probs.shape[2]
         rows = ((story, prefix) for story, line in zip(stories, prefixes, strict=True) for prefix in line)
         places = [row * width + token for row, key in enumerate(rows) for token in self.banned_after(*key)]

@@ -14,6 +14,7 @@ from storyend.pretrained.hub import Base
 
 Encoding = dict[str, list[int]]
 _LONGEST = 512
+_READ_FIRST_TOKEN = ("bert", "deberta-v2", "roberta", "xlm-roberta")  # their heads need no other of the last layer
 
 
 def label_signs(config: Any) -> list[float] | None:
@@ -37,6 +38,9 @@ class PairEncoder:
         for module in self.network.modules():
             if getattr(module, "share_att_key", False) and sorted(module.pos_att_type) == ["c2p", "p2c"]:
                 module.disentangled_attention_bias = MethodType(_near_positions, module)
+        if self.network.config.model_type in _READ_FIRST_TOKEN:
+            rest_of_last_layer = self.network.base_model.encoder.layer[-1].attention.output
+            rest_of_last_layer.register_forward_pre_hook(lambda _, inputs: tuple(own[:, :1] for own in inputs))
 
     def encode(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
         """A pair that is too long keeps the end of each part."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -85,7 +86,9 @@ class WordNetwork(nn.Module, ABC):
 
     def step(self, context: Context, inputs: Tensor, pasts: list[Tensor], *, extra: int) -> tuple[Tensor, list[Tensor]]:
         states, pasts = self.advance(context, inputs, pasts)
-        return self.output(states).float().log_softmax(dim=2), pasts
+        logits = self.output(states).float()
+        # In place where it can be: fresh memory of this size costs as much as the softmax.
+        return torch.log_softmax(logits, dim=2, out=None if logits.requires_grad else logits), pasts
 
     def embed(self, ids: Tensor, positions: Tensor | None = None) -> Tensor:
         vectors = self.words(ids)
