@@ -86,6 +86,7 @@ def test_a_skipped_row_is_left_out_for_every_system(tmp_path):
     [
         (REFERENCES, "whitespace", None),
         ([f"{text} <eos>" for text in REFERENCES], "story", "special tokens such as <eos>"),
+        ([f"\x1b[32m{text}\x1b[0m" for text in REFERENCES], "story", "colour codes"),
         ([" ".join(list(row.values())[2:]) for row in ROWS], "story", "repeat the story"),
         (["endings", *REFERENCES[:-1]], "story", "shifted"),
         ([*REFERENCES[1:], "The end."], "story", "shifted"),

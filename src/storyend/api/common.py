@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from storyend.files.options import ReadOptions
 from storyend.inference.presets import find
+from storyend.pretrained import PREFIX
 from storyend.storage.opening import FileName
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def loaded(model: Any, device: str | None, precision: str, plugin: Names, base: 
 
 def model_files(*models: Any) -> list[FileName]:
     """The files of these models, which an output must not replace."""
-    folders = [find(os.fspath(model).removeprefix("hf:")) for model in models if isinstance(model, str | os.PathLike)]
+    folders = [find(os.fspath(model).removeprefix(PREFIX)) for model in models if isinstance(model, str | os.PathLike)]
     return [path for folder in folders if folder for path in folder.iterdir()]
 
 

@@ -95,7 +95,7 @@ def evaluate(
         given = [
             (name, task.checked(name, lined_up(name, own, rows, choices=holds != "stories"))) for name, own in named
         ]
-        given += shipped(records, holds).items() if baselines else ()
+        others = shipped(records, holds) if baselines else {}
         picker, marker = (
             None if name is None else load_judge(name, device=device, precision=precision, plugin=plugin)
             for name in (judge, grader)
@@ -116,6 +116,8 @@ def evaluate(
             comparison.add_model(system, on_step)
         for name, strings in given:
             comparison.add(name, strings)
+        for name, strings in others.items():
+            comparison.add(name, strings, warn=False)  # the user could mend nothing in them
         report = comparison.report(marker)
         if items_sink:
             comparison.save_items(items_sink)

@@ -28,11 +28,11 @@ class Comparison:
         self.systems: dict[str, Sequence[str]] = {}
         self.warnings: list[str] = []
 
-    def add(self, name: str, outputs: Sequence[str]) -> None:
+    def add(self, name: str, outputs: Sequence[str], *, warn: bool = True) -> None:
         labels = chain([name], (f"{name} ({number})" for number in count(2)))
         free = next(label for label in labels if label not in self.systems)
         self.systems[free] = outputs
-        for warning in self.task.warnings(outputs):
+        for warning in self.task.warnings(outputs) if warn else ():
             self._warn(f"{free}: {warning}")
 
     def add_model(self, loaded: Loaded, on_step: Callable[[int, int], None]) -> None:

@@ -19,6 +19,8 @@ def pitfalls(outputs: Sequence[str], stories: Sequence[Story], convention: str) 
     special = [match[0].strip() for output in outputs if (match := _SPECIAL.search(output))]
     if special:
         yield f"{len(special)} outputs hold special tokens such as {special[0]}, which count as words. Remove them."
+    if coloured := sum("\x1b[" in output for output in outputs):
+        yield f"{coloured} outputs hold a terminal's colour codes, which count as words. Remove them."
     repeats = sum(map(_repeats_story, outputs, stories))
     if repeats:
         yield f"{repeats} outputs repeat the story before the ending. Keep the ending alone."

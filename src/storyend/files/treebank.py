@@ -32,7 +32,7 @@ def _sentences(source: Source) -> Iterator[Row]:
 
 def build_tree(cells: Cells) -> Tree:
     lines = cells["lines"]
-    text = next((line.partition("=")[2].strip() for line in lines if re.match(r"# *text *=", line)), "")
+    text = next((line.partition("=")[2].strip() for line in lines if re.match(r"#\s*text\s*=", line)), "")
     rows = [line.split("\t") for line in lines if not line.startswith("#")]
     if any(len(row) != _FIELDS for row in rows):
         raise StoryEndError(f"a line does not have CoNLL-U's {_FIELDS} tab-separated fields. Mend it.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from storyend.errors import StoryEndError
 from storyend.records import BadRow, Story
@@ -18,13 +18,19 @@ def checked_stories(
 ) -> Iterator[Story | BadRow]:
     """Refuses a bare string at once, rather than at the first result."""
 
-    def checked(number: int, story: StoryLike | BadRow) -> Story | BadRow:
+    def checked(story: StoryLike | BadRow, id: str) -> Story | BadRow:
+        return story if isinstance(story, BadRow) else check(as_story(story, id))
+
+    return numbered(checked, collection(stories, "stories"))
+
+
+def numbered(make: Callable[[Any, str], Result], items: Iterable[Any]) -> Iterator[Result]:
+    """Gives each item its number as its id, and names it by that in an error."""
+    for number, item in enumerate(items, start=1):
         try:
-            return story if isinstance(story, BadRow) else check(as_story(story, str(number)))
+            yield make(item, str(number))
         except StoryEndError as error:
             raise StoryEndError(f"story {number}: {error}") from error
-
-    return (checked(number, story) for number, story in enumerate(collection(stories, "stories"), start=1))
 
 
 def in_batches(

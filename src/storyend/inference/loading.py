@@ -22,7 +22,8 @@ from storyend.models.judges.base import JudgeModel, PairModel
 from storyend.models.table import architecture_class
 from storyend.models.writers.base import WriterModel
 from storyend.nn.hardware import Hardware
-from storyend.pretrained.hub import PREFIX, require_extra
+from storyend.pretrained import PREFIX
+from storyend.pretrained.hub import require_extra
 from storyend.storage import checkpoint
 from storyend.storage.opening import FileName
 from storyend.text.stories import KEY_BYTES

@@ -42,7 +42,7 @@ def varied_endings(
                 fresh = (own for own in found if all(_differ(own.text, seen) for seen in settings.avoid))
                 ranked = sorted(fresh, key=lambda ending: -ending.score)
                 _add(kept[index], (ending for ending in ranked if fits(ending, settings)), count)
-                spare[index] += ranked
+                spare[index] += ranked if settings.mood else ()
     sign = SIGNS.get(settings.mood or "", 0)
     return [
         sorted(endings, key=lambda ending: -ending.score)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -98,6 +100,21 @@ class DecoderLayer(nn.Module):
 
     def _read(self, query: Tensor, memory: Memory) -> Tensor:
         return join_heads(attend(split_heads(query, self.heads, 1)[0], memory.keys, memory.values, memory.present))
+
+
+def step_layers(
+    layers: Sequence[Any], tokens: Tensor, pasts: Sequence[Tensor], memories: Sequence[Memory]
+) -> tuple[Tensor, list[Tensor]]:
+    """One more token through each layer's `step`. At the first token there are no `pasts`."""
+    grown = []
+    for layer, past, memory in zip_longest(layers, pasts, memories):
+        tokens, longer = layer.step(tokens, past, memory)
+        grown.append(longer)
+    return tokens, grown
+
+
+def next_position(inputs: Tensor, pasts: Sequence[Tensor]) -> Tensor:
+    return inputs.new_tensor(pasts[0].shape[1] if pasts else 0)
 
 
 def split_heads(projected: Tensor, heads: int, parts: int) -> tuple[Tensor, ...]:

@@ -28,7 +28,8 @@ from storyend.nn.hardware import Hardware
 from storyend.papers.inputs import SOURCES
 from storyend.papers.recipes import Recipe, Row
 from storyend.papers.results import Record
-from storyend.pretrained.hub import PREFIX, has_extra
+from storyend.pretrained import PREFIX
+from storyend.pretrained.hub import has_extra
 from storyend.storage import checkpoint
 from storyend.storage.atomic import write_json
 from storyend.text.graphs import kept_heads

@@ -18,9 +18,9 @@ from typing import Any
 import torch
 
 from storyend.errors import StoryEndError
+from storyend.pretrained import PREFIX
 
 log = logging.getLogger(__name__)
-PREFIX = "hf:"
 _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.txt", "*.model", "*.spm", "*.jinja", "model*.safetensors"],
     "ignore_patterns": ["*/*"],

@@ -20,7 +20,7 @@ from storyend.models.adapted import Adapted
 from storyend.models.base import FittedModel, Model, NeuralModel, Stage
 from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
-from storyend.pretrained.hub import PREFIX
+from storyend.pretrained import PREFIX
 from storyend.records import Record, Trained
 from storyend.storage import checkpoint
 from storyend.storage.atomic import replacing, write_json

@@ -8,8 +8,8 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from storyend.api.explaining import explain as explained
-from storyend.errors import StoryEndError
 from storyend.explanations import Explanation
+from storyend.inference.batching import numbered
 from storyend.records import Story
 from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
@@ -62,7 +62,7 @@ def model_routes(shelf: Shelf) -> APIRouter:
     @router.post("/write/batch", response_model=schemas.WrittenBatch)
     async def write_batch(asked: schemas.WriteBatch) -> Response:
         """Result k is story k."""
-        return Answer({"results": await written(asked, _numbered(as_story, asked.stories))})
+        return Answer({"results": await written(asked, list(numbered(as_story, asked.stories)))})
 
     @router.post("/choose", response_model=schemas.Choice)
     async def choose(asked: schemas.Choose) -> Response:
@@ -72,7 +72,7 @@ def model_routes(shelf: Shelf) -> APIRouter:
     @router.post("/choose/batch", response_model=schemas.ChoiceBatch)
     async def choose_batch(asked: schemas.ChooseBatch) -> Response:
         """Result k is item k."""
-        return Answer({"results": await chosen(asked.model, _numbered(_item, asked.items))})
+        return Answer({"results": await chosen(asked.model, list(numbered(_item, asked.items)))})
 
     @router.post(
         "/explain", response_model=Explanation, responses={200: {"content": {"image/svg+xml": {}, "text/html": {}}}}
@@ -147,13 +147,3 @@ def upload_routes(shelf: Shelf, uploads: Uploads) -> APIRouter:
 
 def _item(item: schemas.Item, id: str = "1") -> Story:
     return replace(as_story(item.story, id), candidates=checked_endings(item.endings))
-
-
-def _numbered(check: Any, items: Sequence[Any]) -> list[Story]:
-    stories = []
-    for number, item in enumerate(items, start=1):
-        try:
-            stories.append(check(item, str(number)))
-        except StoryEndError as error:
-            raise StoryEndError(f"story {number}: {error}") from error
-    return stories

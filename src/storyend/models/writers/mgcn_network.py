@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 
 from storyend.models.writers.mgcn_config import MgcnConfig
 from storyend.models.writers.word_network import Plots
-from storyend.nn.decoder import DecoderLayer, Memory, sinusoids
+from storyend.nn.decoder import DecoderLayer, Memory, next_position, sinusoids, step_layers
 from storyend.nn.dropout import Dropout
 from storyend.nn.embedding import WordVectors
 from storyend.nn.graph import GraphNetwork
@@ -123,12 +123,8 @@ class MgcnNetwork(nn.Module):
 
     def step(self, encoded: Encoded, inputs: Tensor, pasts: list[Tensor], *, extra: int) -> tuple[Tensor, list[Tensor]]:
         """inputs: (story, row). Log-probabilities over the vocabulary and `extra` copied words."""
-        position = torch.tensor(pasts[0].shape[1] if pasts else 0, device=inputs.device)
-        states = self._embed(inputs, position)
-        grown = []
-        for index, (layer, memory) in enumerate(zip(self.layers, encoded.memories, strict=True)):
-            states, past = layer.step(states, pasts[index] if pasts else None, memory)
-            grown.append(past)
+        states = self._embed(inputs, next_position(inputs, pasts))
+        states, grown = step_layers(self.layers, states, pasts, encoded.memories)
         states = self.norm(states)
         logits = self.output(states).float()
         if self.pointer is None:

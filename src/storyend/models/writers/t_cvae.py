@@ -16,7 +16,7 @@ from storyend.models.base import Loss
 from storyend.models.writers.transformer import TransformerConfig
 from storyend.models.writers.word_network import Context, Plots, WordNetwork
 from storyend.models.writers.word_writer import Batch, WordWriter
-from storyend.nn.decoder import Memory
+from storyend.nn.decoder import Memory, next_position, step_layers
 from storyend.nn.encoder import EncoderLayer
 from storyend.nn.graph import SummaryNode
 from storyend.nn.layout import Layout
@@ -63,11 +63,8 @@ class TCvaeNetwork(WordNetwork):
         return self._with_latent(states, context.vectors[0].index_select(0, endings.owners))
 
     def advance(self, context: Context, inputs: Tensor, pasts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        states = self._ending(inputs, inputs.new_tensor(pasts[0].shape[1] if pasts else 0))
-        grown = []
-        for index, (layer, memory) in enumerate(zip(self.layers, context.memories, strict=True)):
-            states, past = layer.step(states, pasts[index] if pasts else None, memory)
-            grown.append(past)
+        states = self._ending(inputs, next_position(inputs, pasts))
+        states, grown = step_layers(self.layers, states, pasts, context.memories)
         return self._with_latent(states, context.vectors[0][:, None].expand(*inputs.shape, -1)), grown
 
     def _read(self, states: Tensor, layout: Layout) -> tuple[Tensor, list[Memory]]:

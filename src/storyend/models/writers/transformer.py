@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from storyend.models.writers.word_network import Context, Plots, WordConfig, WordNetwork
 from storyend.models.writers.word_writer import WordWriter
-from storyend.nn.decoder import DecoderLayer
+from storyend.nn.decoder import DecoderLayer, next_position, step_layers
 from storyend.nn.encoder import EncoderLayer
 from storyend.nn.hardware import Hardware
 from storyend.nn.layout import Layout
@@ -51,11 +51,8 @@ class TransformerNetwork(WordNetwork):
         return normed
 
     def advance(self, context: Context, inputs: Tensor, pasts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        states = self.embed(inputs, inputs.new_tensor(pasts[0].shape[1] if pasts else 0))
-        grown = []
-        for index, (layer, memory) in enumerate(zip(self.layers, context.memories, strict=True)):
-            states, past = layer.step(states, pasts[index] if pasts else None, memory)
-            grown.append(past)
+        states = self.embed(inputs, next_position(inputs, pasts))
+        states, grown = step_layers(self.layers, states, pasts, context.memories)
         return self.norm(states), grown
 
 
