@@ -157,3 +157,9 @@ def test_files_are_found_by_their_content(tmp_path):
         kind: path for kind, path in copies.items() if kind not in ("decoy", "roc")
     }
     assert len(toys.read_csv(found["roc-test"])) == 4081
+
+
+def test_the_table_says_what_set_changed(ask):
+    outcome = ask("judges", "--only", "mine", "--set", "least_count=1")
+    assert "changed here by least" in outcome.out
+    assert "word" not in outcome.out.partition("changed here by")[2].splitlines()[0]

@@ -24,7 +24,7 @@ def table_data(recipe: Recipe, table: str, results: Results) -> dict[str, Any]:
     rows = [
         {
             "title": (recipe.rows[name].title or name).replace("`", ""),
-            "note": recipe.rows[name].note,
+            "note": _note(recipe, name, seeds[0]),
             "published": recipe.rows[name].published,
             **seeds[0],
             "seeds": [record["figures"][_LEADS[task][0]]["value"] for record in seeds],
@@ -41,6 +41,13 @@ def table_data(recipe: Recipe, table: str, results: Results) -> dict[str, Any]:
         "floors": [{"title": f"floor: {name}", "figures": own} for name, own in floors.get("floors", {}).items()],
         "unfinished": [name for name in recipe.rows_of(table) if not results.record(name)],
     }
+
+
+def _note(recipe: Recipe, name: str, record: Record) -> str:
+    """A row that `--set` has changed must not pass for the recipe's."""
+    usual = recipe.settings(name, record["budget"]) if record["budget"] else {}
+    changed = ", ".join(f"{key}={value}" for key, value in record["settings"].items() if usual.get(key) != value)
+    return "; ".join(filter(None, [recipe.rows[name].note, changed and f"changed here by {changed}"]))
 
 
 def cells(data: dict[str, Any]) -> list[list[str]]:
