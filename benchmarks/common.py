@@ -55,10 +55,24 @@ def medians(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:
 
 
 def matrix_work(work: Callable[[], object]) -> int:
-    """The floating-point operations of its matrix products."""
+    """The floating-point operations of its matrix products, with those on a graph's edges and in attention."""
+    import torch
     from torch.utils.flop_counter import FlopCounterMode
 
-    with FlopCounterMode(display=False) as counter:
+    def on_edges(nodes, edges, *_, **__):
+        return 2 * edges[0] * nodes[1]
+
+    def attention(queries, keys, *_, **__):
+        return 4 * queries.numel() * keys[2]
+
+    aten = torch.ops.aten
+    unknown_to_torch = {
+        aten._embedding_bag: on_edges,
+        aten._embedding_bag_forward_only: on_edges,
+        aten._scaled_dot_product_flash_attention_for_cpu: attention,
+        aten._scaled_dot_product_flash_attention_for_cpu_backward: lambda _, *rest, **__: 2 * attention(*rest),
+    }
+    with FlopCounterMode(display=False, custom_mapping=unknown_to_torch) as counter:
         work()
     return counter.get_total_flops()
 
