@@ -4,6 +4,7 @@ import pytest
 
 import storyend
 from docs.make_results import PAGE, renewed
+from storyend.papers import publishing
 from storyend.papers.recipes import Recipe
 from storyend.papers.results import SHIPPED, Results
 from tests import toys
@@ -44,3 +45,10 @@ def test_baselines_score_as_their_records_say_and_follow_the_stories_order(file,
 
 def test_baselines_are_refused_on_other_stories(cli, roc):
     assert cli("evaluate", "--data", roc, "--baselines").refuses("standard ROCStories test set", "storyend split")
+
+
+def test_a_table_names_the_processors_only_where_its_minutes_come_from_several():
+    data = publishing.table_data(RECIPE, "judge-ablations", RESULTS)
+    assert not any("processor" in note for note in publishing.notes(data))
+    data["rows"][-1]["processor"] = "Abacus"
+    assert any("Abacus (content unit only)" in note for note in publishing.notes(data))

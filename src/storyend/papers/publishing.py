@@ -90,6 +90,13 @@ def notes(data: dict[str, Any]) -> list[str]:
     lines = [f"{row['title']}: {row['note']}." for row in data["rows"] if row["note"]]
     if any("p" in metric for row in data["rows"] for metric in row["figures"].values()):
         lines.append(f"p is a paired bootstrap test against the row {REFERENCE_ROWS[data['task']]}.")
+    timed = [row for row in data["rows"] if row.get("minutes")]
+    processors = dict.fromkeys(row["processor"] for row in timed)
+    if len(processors) > 1:
+        groups = (
+            f"{name} ({'; '.join(row['title'] for row in timed if row['processor'] == name)})" for name in processors
+        )
+        lines.append(f"Minutes compare only within a processor: {', '.join(groups)}.")
     if data["unfinished"]:
         lines.append(f"Not run: {', '.join(data['unfinished'])}.")
     return lines
