@@ -10,17 +10,16 @@ from storyend.papers.results import SHIPPED, Results
 from tests import toys
 
 RECIPE, RESULTS = Recipe(), Results()
-FINISHED = [name for name in RECIPE.rows if RESULTS.record(name)]
 
 
 def test_the_manuals_tables_are_those_of_the_records():
     page = PAGE.read_text(encoding="utf-8")
     assert page == renewed(page), "run: python -m docs.make_results"
-    assert all(RECIPE.rows[name].title.replace("`", "") in page.replace("\\", "") for name in FINISHED)
+    assert all(RECIPE.rows[name].title.replace("`", "") in page.replace("\\", "") for name in RECIPE.rows)
 
 
-@pytest.mark.parametrize("name", FINISHED)
-def test_a_record_is_of_todays_recipe(name):
+@pytest.mark.parametrize("name", RECIPE.rows)
+def test_every_row_has_a_record_of_todays_recipe(name):
     record, row = RESULTS.record(name), RECIPE.rows[name]
     trained = row.architecture or row.variant_of
     assert record["settings"] == json.loads(json.dumps(RECIPE.settings(name, "cpu") if trained else {}))
@@ -28,7 +27,7 @@ def test_a_record_is_of_todays_recipe(name):
 
 
 def test_every_record_belongs_to_a_row():
-    assert {path.name.partition(".")[0] for path in SHIPPED.iterdir()} == {*FINISHED, "floors"}
+    assert {path.name.partition(".")[0] for path in SHIPPED.iterdir()} == {*RECIPE.rows, "floors"}
 
 
 @toys.needs_data
