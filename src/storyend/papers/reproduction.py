@@ -79,7 +79,7 @@ class Reproduction:
                 "there are no word vectors, so rows learn their own, and score lower. Get %s", SOURCES["vectors"]
             )
         minutes = sum(job.minutes for job in left)
-        time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 1):.0f} minutes"
+        time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 2):.0f} minutes"
         estimate = f"; the other {len(left)} will take roughly {time} on one processor core" if left else ""
         log.info("%d of %d runs are finished%s", len(jobs) - len(left), len(jobs), estimate)
 
