@@ -6,7 +6,7 @@ from random import Random
 import pytest
 import torch
 
-from storyend.decoding.beam import beam_search
+from storyend.decoding.beam import _best, beam_search
 from storyend.decoding.sampling import greedy, sample
 from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Space, normalised
@@ -76,6 +76,19 @@ def test_a_story_gets_the_same_alone_and_in_a_batch_and_obeys_its_bans(search):
         assert tokens[-1] == STOP
         assert 3 not in tokens
         assert all(one != other for one, other in zip(tokens, tokens[1:], strict=False))  # noqa: RUF007
+
+
+@pytest.mark.parametrize("size", [3, 64, 65, 640, 1003])
+def test_the_candidates_found_block_by_block_are_the_best_of_all(size):
+    chance = torch.Generator().manual_seed(size)
+    scores, sums = torch.randn(6, 3, size, generator=chance), torch.randn(6, 3, generator=chance)
+    scores[0, 1, -1] += 9  # in the last block, which may be short
+    scores[1, 2, :7] += 9  # all in one block
+    scores[2, :, :-2] = -torch.inf
+    for line, found in zip(scores + sums[..., None], _best(scores, sums, 8), strict=True):
+        every = [(value, row, token) for row, own in enumerate(line.tolist()) for token, value in enumerate(own)]
+        expected = [candidate for candidate in sorted(every, reverse=True)[:8] if candidate[0] > -torch.inf]
+        assert [candidate for candidate in found if candidate[0] > -torch.inf] == expected
 
 
 def test_greedy_takes_the_likeliest_token():

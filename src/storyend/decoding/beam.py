@@ -11,6 +11,7 @@ from torch import Tensor
 from storyend.decoding.space import Hypothesis, Space, Tokens, normalised
 
 _GRACE = 2  # tokens that a live prefix is assumed to add for nothing, before it is given up
+_BLOCK = 64  # tokens
 
 
 def beam_search(space: Space, *, width: int, length_penalty: float) -> list[list[Hypothesis]]:
@@ -23,10 +24,10 @@ def beam_search(space: Space, *, width: int, length_penalty: float) -> list[list
     state, tokens = space.state, None
     for length in range(1, space.longest + 1):
         log_probs, state = space.step(state, tokens)
-        totals = space.restrict(log_probs, stories, prefixes).add_(sums[..., None])
-        rows = totals.shape[1]
+        rows = log_probs.shape[1]
         # Enough candidates to fill the beam even if every row stops in every way.
-        best = _best(totals, width + rows * len(space.stops))
+        best = _best(space.restrict(log_probs, stories, prefixes), sums, width + rows * len(space.stops))
+        del log_probs  # the next step reuses its memory: fresh pages cost more than the softmax
         going, beams = [], []
         for line, (story, ranked) in enumerate(zip(stories, best, strict=True)):
             live, stopped = _sort_out(ranked, space, width)
@@ -54,13 +55,22 @@ def beam_search(space: Space, *, width: int, length_penalty: float) -> list[list
 _Candidate = tuple[float, int, int]  # summed log-probability, row, token
 
 
-def _best(totals: Tensor, count: int) -> Iterator[Iterable[_Candidate]]:
-    """Each story's best of (story, row, token). They lie among the tokens whose best row is best."""
-    _, rows, size = totals.shape
-    tokens = totals.amax(dim=1).topk(min(count, size)).indices
-    few = tokens.shape[1]
-    values, places = totals.gather(2, tokens[:, None].expand(-1, rows, -1)).flatten(1).topk(min(count, rows * few))
-    return map(zip, values.tolist(), (places // few).tolist(), tokens.gather(1, places % few).tolist())
+def _best(log_probs: Tensor, sums: Tensor, count: int) -> Iterator[Iterable[_Candidate]]:
+    """Each story's best of `sums` (story, row) plus `log_probs` (story, row, token).
+
+    They lie in the blocks of tokens whose best is best, so one pass over the vocabulary finds them.
+    """
+    size = log_probs.shape[2]
+    block = min(_BLOCK, size)
+    tops = log_probs.unfold(2, block, block).amax(dim=3)
+    if size % block:
+        tops = torch.cat([tops, log_probs[..., -(size % block) :].amax(dim=2, keepdim=True)], dim=2)
+    blocks = (tops + sums[..., None]).flatten(1).topk(min(count, tops[0].numel())).indices
+    rows = (blocks // tops.shape[2]).repeat_interleave(block, dim=1)
+    tokens = ((blocks % tops.shape[2])[..., None] * block + torch.arange(block, device=sums.device)).flatten(1)
+    totals = log_probs.flatten(1).gather(1, rows * size + tokens.clamp(max=size - 1)) + sums.gather(1, rows)
+    values, places = totals.masked_fill_(tokens >= size, -torch.inf).topk(min(count, totals.shape[1]))
+    return map(zip, values.tolist(), rows.gather(1, places).tolist(), tokens.gather(1, places).tolist())
 
 
 def _sort_out(ranked: Iterable[_Candidate], space: Space, width: int) -> tuple[list[_Candidate], list[_Candidate]]:

@@ -31,6 +31,7 @@ def sample(space: Space, settings: Decoding, chances: Sequence[Random], *, count
         rows = log_probs.shape[1]
         draws = torch.tensor([[chances[story].random() for _ in range(count)] for story in stories])
         tokens, chosen = _draw(log_probs, draws.to(device), settings)
+        del log_probs  # so that the next step reuses its memory
         sums = sums + chosen
         prefixes = [
             [(*line[row % rows], token) for row, token in enumerate(drawn)]

@@ -53,9 +53,9 @@ class Space:
         """Rules tokens out, in place. At the longest length, only a stop is left."""
         length = len(prefixes[0][0])
         if length + 1 >= self.longest:
-            ended = torch.full_like(log_probs, -torch.inf)
-            ended[..., self.stops] = log_probs[..., self.stops]
-            return ended
+            stops = log_probs[..., self.stops]
+            log_probs.fill_(-torch.inf)[..., self.stops] = stops
+            return log_probs
         log_probs += self._offsets.index_select(0, torch.tensor(stories, device=log_probs.device))[:, None]
         width = log_probs.shape[2]
         rows = ((story, prefix) for story, line in zip(stories, prefixes, strict=True) for prefix in line)

@@ -36,12 +36,15 @@ class Layout:
         return self.slots % self.longest
 
     def pad(self, tokens: Tensor, fill: float = 0) -> Tensor:
-        """(token, ...) to (sequence, position, ...)."""
+        """(token, ...) to (sequence, position, ...). Where there is no padding, it is a view."""
+        if len(tokens) == self.present.numel():
+            return tokens.unflatten(0, self.present.shape)
         padded = tokens.new_full((self.present.numel(), *tokens.shape[1:]), fill)
         return padded.index_copy_(0, self.slots, tokens).view(*self.present.shape, *tokens.shape[1:])
 
     def unpad(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.slots)
+        tokens = padded.flatten(0, 1)
+        return tokens if len(tokens) == len(self.slots) else tokens.index_select(0, self.slots)
 
     def take(self, sequences: Tensor) -> tuple[Tensor, Layout]:
         """The tokens of the given sequences, which may repeat, and their layout."""
