@@ -11,8 +11,9 @@ import torch
 
 import storyend
 from benchmarks.common import Result, corpus, matrix_work, medians, ratio
+from storyend.inference.loading import load
 from storyend.models.writers.lexicon import Passage
-from storyend.models.writers.mgcn_dp import MgcnDp
+from storyend.nn.hardware import Hardware
 from storyend.training.batches import epoch_batches
 from storyend.training.optimizers import optimizers_for
 from storyend.training.settings import Training
@@ -23,9 +24,7 @@ BATCH, STEPS = 64, 6
 
 def run(scratch: Path) -> Iterator[Result]:
     file = corpus("rocstories/validation.csv", "stories.csv", 4081, scratch)
-    bundled = storyend.load_writer(device="cpu").loaded.model
-    model = MgcnDp(bundled.config, bundled.vocabulary)
-    model.load_state_dict(bundled.state_dict())
+    model = load("mgcn-dp", Hardware.of("cpu")).model
     examples: list[Passage] = model.examples(list(islice(storyend.read_stories(file), BATCH * STEPS)))
     by_length = epoch_batches([model.size(example) for example in examples], BATCH, Random(0))
     in_order = [range(start, start + BATCH) for start in range(0, len(examples), BATCH)]

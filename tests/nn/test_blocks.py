@@ -5,8 +5,11 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from storyend.decoding.settings import Decoding
+from storyend.inference.loading import load, load_shared
 from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.nn.dropout import Dropout
+from storyend.nn.graph import EdgeAttention, Edges
 from storyend.nn.hardware import Hardware
 from storyend.nn.layout import Layout
 from storyend.nn.recurrent import Recurrent
@@ -38,6 +41,23 @@ def test_sparse_attention_gives_the_dense_equations_loss_and_gradients(fields):
     assert_close(fast, plain)
     gradients = (torch.autograd.grad(loss, model.trainable()) for loss in (fast, plain))
     assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+def test_edges_weighed_in_pieces_get_the_weights_of_all_at_once():
+    torch.manual_seed(0)
+    attention, nodes = EdgeAttention(width=8), torch.randn(90, 8)
+    edges = Edges.of(*torch.randint(90, (2, 1000)), nodes=90)
+    whole = attention(nodes, edges)
+    with torch.no_grad():
+        assert_close(attention(nodes, edges), whole)
+
+
+def test_the_default_writer_proposes_the_same_with_its_matrices_packed():
+    hardware, stories = Hardware.of("cpu"), toys.stories()[:3]
+    with torch.inference_mode():
+        plain, packed = (own("mgcn-dp", hardware).model.propose(stories, Decoding()) for own in (load, load_shared))
+    for ours, theirs in zip(packed, plain, strict=True):
+        assert {end.text: end.score for end in ours} == pytest.approx({end.text: end.score for end in theirs}, abs=1e-4)
 
 
 @pytest.mark.parametrize(("cell", "kind"), [("lstm", nn.LSTM), ("gru", nn.GRU)])

@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from storyend.nn.layout import Layout
 
+_PIECE = 256  # edges
+
 
 @dataclass(frozen=True)
 class Edges:
@@ -26,9 +28,11 @@ class Edges:
         return cls(targets[order], sources[order], counts.cumsum(0) - counts)
 
     def weigh(self, targets: Tensor, sources: Tensor, score: nn.Module) -> Tensor:
-        joined = targets.index_select(0, self.targets)
-        joined += sources.index_select(0, self.sources)
-        return grouped_softmax(score(joined.relu_()).squeeze(1), self.targets, len(targets))
+        # In pieces that stay in the processor's cache, unless a gradient needs them all kept anyway.
+        size = _PIECE if targets.is_cpu and not targets.requires_grad else len(self.targets)
+        pieces = zip(self.targets.split(size), self.sources.split(size), strict=True)
+        scores = [score(targets.index_select(0, i).add_(sources.index_select(0, j)).relu_()) for i, j in pieces]
+        return grouped_softmax(torch.cat(scores).squeeze(1), self.targets, len(targets))
 
     def deliver(self, messages: Tensor, weights: Tensor) -> Tensor:
         # A weighted sum of rows by index, without a copy of the row for every edge.

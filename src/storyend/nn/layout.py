@@ -38,7 +38,7 @@ class Layout:
     def pad(self, tokens: Tensor, fill: float = 0) -> Tensor:
         """(token, ...) to (sequence, position, ...). Where there is no padding, it is a view."""
         if len(tokens) == self.present.numel():
-            return tokens.unflatten(0, self.present.shape)
+            return tokens.reshape(*self.present.shape, *tokens.shape[1:])
         padded = tokens.new_full((self.present.numel(), *tokens.shape[1:]), fill)
         return padded.index_copy_(0, self.slots, tokens).view(*self.present.shape, *tokens.shape[1:])
 

@@ -93,6 +93,8 @@ def whole_names(ending: Sequence[str], story: Sequence[str]) -> list[str]:
     """Gives a title its name, and half a hyphenated name its other half. A writer takes either for a whole name."""
     rests: dict[str, Sequence[str]] = {}
     for index, word in enumerate(story):
+        if word not in ending:
+            continue
         end = index + 1
         if word.lower().rstrip(".") in TITLES and (word.endswith(".") or word.istitle()):
             end += 1 + (list(story[end : end + 1]) == ["."])

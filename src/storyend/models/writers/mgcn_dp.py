@@ -11,6 +11,8 @@ from storyend.models.writers.lexicon import StoryWords
 from storyend.models.writers.mgcn_config import MgcnConfig
 from storyend.models.writers.mgcn_network import MgcnNetwork
 from storyend.models.writers.word_writer import WordWriter
+from storyend.nn.hardware import Hardware
+from storyend.nn.products import pack_products
 from storyend.records import Story
 from storyend.text import spelling
 from storyend.text.vocabulary import START, Vocabulary
@@ -25,6 +27,9 @@ class MgcnDp(WordWriter):
         super().__init__(config, vocabulary)
         self.copies, self.hide_names = config.copy_words, config.hide_names
         self.dropped_relations = config.drop_relations
+
+    def for_inference(self, hardware: Hardware) -> None:
+        pack_products(self.network, hardware)
 
     def explain(self, story: Story, endings: Sequence[str]) -> Insight:
         (passage,) = self.passages([story])

@@ -130,7 +130,9 @@ class MgcnNetwork(nn.Module):
         if self.pointer is None:
             return logits.log_softmax(dim=2), grown
         log_gate, shares = self.pointer(states, encoded.words, encoded.present)
-        mixed = pad(logits.softmax(dim=2).mul_(log_gate.exp()[..., None]), (0, extra))
+        mixed = pad(logits, (0, extra), value=-torch.inf)
+        del logits  # fresh memory of this size costs as much as the softmax
+        mixed = torch.softmax(mixed, dim=2, out=None if mixed.requires_grad else mixed).mul_(log_gate.exp()[..., None])
         mixed.scatter_add_(2, encoded.copy_ids[:, None].expand_as(shares), shares)
         return mixed.add_(_TINY).log_(), grown
 
