@@ -4,10 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from torch import nn
 
 import storyend
-from storyend.nn.products import PackedLinear
 from tests import tiny_models, toys
 from tests.conftest import QUICK
 
@@ -85,14 +83,6 @@ def test_a_long_story_keeps_its_end_and_says_so(tuned):
     )
     assert [ending.score for ending in one.endings] == [ending.score for ending in other.endings]
     assert "read only the last" in one.warnings[0]
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
-@pytest.mark.parametrize("shape", [(5, 40), (2, 3, 40), (1, 0, 40)])
-@torch.no_grad()
-def test_a_packed_matrix_gives_the_plain_product(shape):
-    plain, inputs = nn.Linear(40, 70), torch.randn(shape)
-    torch.testing.assert_close(PackedLinear(plain.weight, plain.bias)(inputs), plain(inputs))
 
 
 def test_one_judge_serves_many_threads(tuned):

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from storyend.nn.hardware import Hardware
 
@@ -26,8 +27,13 @@ class PackedLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if not inputs.numel():
             return inputs.new_empty(*inputs.shape[:-1], self.out_features)
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
-        return product
+        rows = inputs.reshape(-1, self.in_features)
+        count = len(rows)
+        # oneDNN keeps a kernel of some 700 KB for each shape that it meets, so rows are rounded up to a few counts.
+        if spare := -count % min(2 ** max(count.bit_length() - 3, 0), _ROWS):
+            rows = pad(rows, (0, 0, 0, spare))
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self.packed, self.bias, "none", [], "")
+        return product[:count].view(*inputs.shape[:-1], self.out_features)
 
 
 def pack_products(network: nn.Module, hardware: Hardware) -> None:
