@@ -149,6 +149,8 @@ def test_a_real_model_with_the_bundled_adapter():
 
 def test_no_more_words_are_copied_than_allowed(tiny_lm):
     story = f"Bo said that Ann was happy about the kite, Cy was sad about the kite. {STORY}"
-    free, held = (storyend.write(story, model=tiny_lm, longest_copy=most).text for most in (None, 3))
-    assert re.search("was (happy|sad) about the", free)
-    assert not re.search("was (happy|sad) about the", held)
+    writer = storyend.load_writer(tiny_lm)
+    # Many samples, since the tiny model's likeliest ending depends on how the processor rounds in training.
+    free, held = (writer.write(story, n=16, decode="sample", longest_copy=most) for most in (None, 3))
+    assert any(re.search("was (happy|sad) about the", ending.text) for ending in free)
+    assert not any(re.search("was (happy|sad) about the", ending.text) for ending in held)
