@@ -65,12 +65,8 @@ def matrix_work(work: Callable[[], object]) -> int:
     def attention(queries, keys, *_, **__):
         return 4 * queries.numel() * keys[2]
 
-    def packed(inputs, weight, *_, **__):
-        return 2 * inputs.numel() * weight[0]
-
     aten = torch.ops.aten
     unknown_to_torch = {
-        torch.ops.mkldnn._linear_pointwise: packed,
         aten._embedding_bag: on_edges,
         aten._embedding_bag_forward_only: on_edges,
         aten._scaled_dot_product_flash_attention_for_cpu: attention,

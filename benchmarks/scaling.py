@@ -8,6 +8,9 @@ from pathlib import Path
 
 import storyend
 from benchmarks.common import STORYEND, Result, corpus, matrix_work, medians, whole_process
+from storyend.inference.loading import load
+from storyend.inference.writer import Writer
+from storyend.nn.hardware import Hardware
 
 
 def long_story(scratch: Path) -> Iterator[Result]:
@@ -17,7 +20,9 @@ def long_story(scratch: Path) -> Iterator[Result]:
     batches = [[sentences[start : start + length] for start in range(0, 8 * 64, 64)] for length in (6, 64)]
     works = [lambda batch=batch: list(writer.write_many(batch)) for batch in batches]
     short, long = medians(works, rounds=3)
-    growth = matrix_work(works[1]) / matrix_work(works[0])
+    plain = Writer(load(writer.name, Hardware.of("cpu")))  # packed products pad their rows, which no equation needs
+    least, most = (matrix_work(lambda batch=batch: list(plain.write_many(batch))) for batch in batches)
+    growth = most / least
     yield Result("64 sentences, times the matrix work of 6", f"{growth:.1f}")
     yield Result(
         "64 sentences, times the time of 6", f"{long / short:.1f}", f"{growth:.1f} or less", long / short <= growth
