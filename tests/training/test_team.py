@@ -1,4 +1,7 @@
-"""Two processes on this machine's loopback, under torchrun."""
+"""Two processes on this machine's loopback, under torchrun.
+
+All in fp32: some processors default to bf16, whose rounding is coarse enough to hide a wrong gradient.
+"""
 
 import json
 import os
@@ -23,7 +26,7 @@ SHORT = {"batch_size": 21, "max_steps": 4, "warmup_steps": 0, "average": 0}
 EACH = """
 import json, os, sys, storyend
 for name, (file, settings) in json.loads(sys.argv[1]).items():
-    storyend.train(name, file, out=f"{sys.argv[2]}/rank-{os.environ['RANK']}/{name}", set=settings)
+    storyend.train(name, file, out=f"{sys.argv[2]}/rank-{os.environ['RANK']}/{name}", precision="fp32", set=settings)
 """
 MORTAL = """
 import os, signal
@@ -69,7 +72,8 @@ def test_two_processes_give_one_processs_weights_for_every_architecture(
         "esim": (nli, toys.TINY_ESIM | calm),
         "logic": (cloze, toys.TINY_LOGIC | calm | {"esim": tiny_esim, "folds": 2}),
         "hepa": (cloze, {"width": 8, "word_width": 8} | calm),
-        "ls-skip": (cloze, {"base": tiny_base("plain-bert"), "widths": [8]} | calm),
+        # A bias that lifts both endings alike has only noise for a gradient. At this size, biases are under 1%.
+        "ls-skip": (cloze, {"base": tiny_base("plain-bert"), "widths": [256, 256]} | calm),
         "ftlm": (cloze, {"base": tiny_base("gpt2")}),
         "cross-encoder": (cloze, {"base": tiny_base("deberta"), "layers": 2}),
     }
@@ -82,9 +86,8 @@ def test_two_processes_give_one_processs_weights_for_every_architecture(
     assert not (tmp_path / "rank-1").exists()
     for name, (file, settings) in runs.items():
         try:
-            assert_same(
-                storyend.train(name, file, out=tmp_path / name, set=settings).folder, tmp_path / "rank-0" / name
-            )
+            alone = storyend.train(name, file, out=tmp_path / name, precision="fp32", set=settings)
+            assert_same(alone.folder, tmp_path / "rank-0" / name)
         except AssertionError as error:
             pytest.fail(f"{name}: {error}")
 
@@ -92,7 +95,8 @@ def test_two_processes_give_one_processs_weights_for_every_architecture(
 def test_a_run_resumes_when_one_process_is_killed(roc, tmp_path):
     (tmp_path / "mortal.py").write_text(MORTAL)
     settings = SHORT | toys.TINY_WRITER | {"dropout": 0, "max_steps": 5, "save_every": 2}
-    train = ["train", "mortal:Mortal", "--train", roc, "--out", "two", *toys.flags(settings)]
+    train = ["train", "mortal:Mortal", "--train", roc, "--out", "two", "--precision", "fp32", *toys.flags(settings)]
     said = torchrun("--max-restarts", 1, "-m", "storyend", *train, cwd=tmp_path)
     assert (said.count("resuming from step 2"), said.count("saved two")) == (1, 1)
-    assert_same(storyend.train("mgcn-dp", roc, out=tmp_path / "one", set=settings).folder, tmp_path / "two")
+    alone = storyend.train("mgcn-dp", roc, out=tmp_path / "one", precision="fp32", set=settings)
+    assert_same(alone.folder, tmp_path / "two")
