@@ -1,6 +1,6 @@
 """Two processes on this machine's loopback, under torchrun.
 
-All in fp32: some processors default to bf16, whose rounding is coarse enough to hide a wrong gradient.
+All in fp32: some processors default to bf16, whose rounding alone exceeds the bound of `assert_same`.
 """
 
 import json
