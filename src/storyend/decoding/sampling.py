@@ -17,7 +17,7 @@ def greedy(space: Space, settings: Decoding) -> list[list[Hypothesis]]:
     return sample(space, likeliest, [Random(0)] * len(space.banned), count=1)
 
 
-def sample(space: Space, settings: Decoding, chances: Sequence[Random], *, count: int) -> list[list[Hypothesis]]:
+def sample(space: Space, settings: Decoding, rngs: Sequence[Random], *, count: int) -> list[list[Hypothesis]]:
     """`count` endings for each story, drawn with that story's own generator and scored by the model."""
     device = space.banned.device
     stories = list(range(len(space.banned)))
@@ -29,7 +29,7 @@ def sample(space: Space, settings: Decoding, chances: Sequence[Random], *, count
         log_probs, state = space.step(state, tokens)
         log_probs = space.restrict(log_probs, stories, prefixes)
         rows = log_probs.shape[1]
-        draws = torch.tensor([[chances[story].random() for _ in range(count)] for story in stories])
+        draws = torch.tensor([[rngs[story].random() for _ in range(count)] for story in stories])
         tokens, chosen = _draw(log_probs, draws.to(device), settings)
         del log_probs  # so that the next step reuses its memory
         sums = sums + chosen

@@ -110,8 +110,8 @@ class NeuralModel(nn.Module, Model):
         """The work on each record that is the same in every epoch."""
 
     @abstractmethod
-    def batch(self, examples: Sequence[Any], chance: Random | None = None) -> Any:
-        """Tensors on the model's device. `chance` is given in training, to vary the examples."""
+    def batch(self, examples: Sequence[Any], rng: Random | None = None) -> Any:
+        """Tensors on the model's device. `rng` is given in training, to vary the examples."""
 
     @abstractmethod
     def forward(self, batch: Any, step: int) -> dict[str, Loss]: ...

@@ -30,7 +30,7 @@ class UntunedLm(Lm, JudgeModel):
 
     def prompt(self, story: Story, settings: Decoding) -> list[int]:
         language, text = self.language, _STORY
-        if self.chats or language.two_parts:
+        if self.chats or language.is_encoder_decoder:
             length = f"{settings.sentences} sentences" if settings.sentences > 1 else "one sentence"
             ending = f"{settings.mood} ending" if settings.mood else "ending"
             text = f"Story: {_STORY}\n\nWhat happens next? Write the story's {ending}, in {length}."
@@ -47,7 +47,7 @@ class UntunedLm(Lm, JudgeModel):
         """The ending's summed log-probability after the story, as in lm-evaluation-harness's `acc`."""
         language = self.language
         room = language.ending_room
-        gap = " " * (not language.two_parts)
+        gap = " " * (not language.is_encoder_decoder)
         endings = [[language.encode(gap + ending)[:room] for ending in story.candidates] for story in stories]
         return language.log_likelihoods([language.prompt(str(story), room=room) for story in stories], endings)
 

@@ -20,14 +20,14 @@ _LONGEST = 2048  # tokens; more would cost more memory than a laptop has
 _ROWS, _TOKENS = 320, 2400  # of a batch
 
 
-class Growth(Protocol):
+class PrefixCache(Protocol):
     """Continuations that grow a token at a time. `logits` is (tip, token)."""
 
     logits: Tensor
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None: ...
 
-    def fork(self) -> Growth:
+    def fork(self) -> PrefixCache:
         """Of one that has not grown yet. Its forks grow one after the other, never side by side."""
 
 
@@ -63,8 +63,10 @@ class Cached:
 
 class LanguageModel:
     def __init__(self, base: Base) -> None:
-        self.two_parts = bool(base.config().is_encoder_decoder)
-        self.network, missing = base.network("AutoModelForSeq2SeqLM" if self.two_parts else "AutoModelForCausalLM")
+        self.is_encoder_decoder = bool(base.config().is_encoder_decoder)
+        self.network, missing = base.network(
+            "AutoModelForSeq2SeqLM" if self.is_encoder_decoder else "AutoModelForCausalLM"
+        )
         config = self.network.config
         if missing or "MaskedLM" in "".join(config.architectures or ()):
             raise StoryEndError(
@@ -72,7 +74,7 @@ class LanguageModel:
                 "Name one, such as hf:HuggingFaceTB/SmolLM2-135M."
             )
         self.tokenizer = base.tokenizer()
-        self.grows_trees = not self.two_parts and use_trees(self.network)
+        self.grows_trees = not self.is_encoder_decoder and use_trees(self.network)
         limits = (getattr(config, name, None) for name in ("max_position_embeddings", "n_positions", "sliding_window"))
         self.context: int = min([_LONGEST, *(limit for limit in limits if limit and limit > 0)])
         # The same for any ending that is scored, so that none changes how much of the story another is scored on.
@@ -80,7 +82,12 @@ class LanguageModel:
         marked, plain = self.tokenizer("a").input_ids, self.encode("a")
         at = marked.index(plain[0])
         self.opening: list[int] = marked[:at]
-        self.closing: list[int] = marked[at + len(plain) :] if self.two_parts else []
+        self.closing: list[int] = marked[at + len(plain) :] if self.is_encoder_decoder else []
+
+    @property
+    def two_parts(self) -> bool:
+        """An alias of `is_encoder_decoder`, which users' subclasses of `PromptedWriter` may read."""
+        return self.is_encoder_decoder
 
     def encode(self, text: str) -> list[int]:
         """A special token's spelling in a user's text stays text."""
@@ -94,7 +101,7 @@ class LanguageModel:
         head, tail = [*self.opening, *before], [*after, *self.closing]
         if before[:1] and list(before[:1]) == self.opening[:1]:
             head = list(before)
-        most = self.context - len(head) - len(tail) - (0 if self.two_parts else room)
+        most = self.context - len(head) - len(tail) - (0 if self.is_encoder_decoder else room)
         return [*head, *self.encode(text)[-max(most, 1) :], *tail]
 
     def words_kept(self, text: str, *, room: int) -> int | None:
@@ -102,7 +109,7 @@ class LanguageModel:
         whole, kept = len(self.encode(text)), len(self.prompt(text, room=room))
         return None if kept >= whole else len(text.split()) * kept // whole
 
-    def grow(self, prompts: Sequence[Ids]) -> Growth:
+    def grow(self, prompts: Sequence[Ids]) -> PrefixCache:
         """Takes one of `batches`."""
         return Trees(self.network, prompts) if self.grows_trees else Cached(self.network, *prompts)
 

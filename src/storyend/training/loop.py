@@ -21,11 +21,11 @@ from storyend.errors import StoryEndError
 from storyend.models.base import NeuralModel, Stage
 from storyend.storage.atomic import make_folder
 from storyend.training.batches import epoch_batches
+from storyend.training.distributed import ProcessGroup
 from storyend.training.losses import measure
 from storyend.training.optimizers import optimizers_for
 from storyend.training.settings import Training
 from storyend.training.state import Progress, State, Weights, copied, moments_of, restore_moments
-from storyend.training.team import Team
 
 log = logging.getLogger(__name__)
 LOGS = "logs"
@@ -42,22 +42,22 @@ class Loop:
         self,
         model: NeuralModel,
         training: Training,
-        team: Team,
+        processes: ProcessGroup,
         folder: Path,
         *,
         on_step: Callable[[int, int], None],
         publish: Callable[[Progress], None] = lambda progress: None,
     ) -> None:
         """`publish` is called when the model holds weights that are the best so far."""
-        self.model = model.to(team.hardware.device)
+        self.model = model.to(processes.hardware.device)
         self.training = training
-        self.team, self.hardware = team, team.hardware
+        self.processes, self.hardware = processes, processes.hardware
         self.folder = folder
         self.publish = publish
         self.on_step = on_step
-        self.state = State.load(folder) if team.leads else State()
-        if team.size > 1:
-            self.state = State.from_bytes(team.from_leader(self.state.to_bytes))
+        self.state = State.load(folder) if processes.leads else State()
+        if processes.size > 1:
+            self.state = State.from_bytes(processes.from_leader(self.state.to_bytes))
 
     def run(self, stages: Sequence[Stage], validation: Sequence[Any]) -> Progress:
         """Leaves in the model the weights that did best on the validation examples, or with none the last."""
@@ -72,7 +72,7 @@ class Loop:
         self.processor_started = time.process_time() - progress.processor_seconds
         board = (
             SummaryWriter(str(make_folder(self.folder / LOGS)), purge_step=progress.step + 1)
-            if self.team.leads
+            if self.processes.leads
             else None
         )
         with closing(board) if board else nullcontext() as self.board:
@@ -96,7 +96,7 @@ class Loop:
             restore_moments(optimizers, self.state.moments)
         else:
             self.state.average = {}
-        per_epoch, self.scorer = self._steps_per_epoch(stage), self.team.scorer(self.model)
+        per_epoch, self.scorer = self._steps_per_epoch(stage), self.processes.scorer(self.model)
         batches = self._batches(stage, progress.step - start)
         while progress.step < stop and progress.checks_since_best < training.patience:
             rate = training.learning_rate * training.rate_factor(progress.step - start, per_epoch)
@@ -110,7 +110,7 @@ class Loop:
                 if self.validation and (progress.step - start) % (training.validate_every or per_epoch) == 0:
                     self._check()
             stopping = progress.step == stop or progress.checks_since_best == training.patience
-            if self.team.leads and (stopping or progress.step % training.save_every == 0):
+            if self.processes.leads and (stopping or progress.step % training.save_every == 0):
                 self.state.weights = self.model.state_dict()
                 self.state.moments = moments_of(optimizers)
                 self.state.save(self.folder)
@@ -122,22 +122,22 @@ class Loop:
         sizes = [self.model.size(example) for example in stage.examples]
         epoch, skip = divmod(done, self._steps_per_epoch(stage))
         while True:
-            chance = Random(f"{self.training.seed} {stage.name} {epoch}")
-            for rows in epoch_batches(sizes, self._settings(stage).batch_size, chance)[skip:]:
+            rng = Random(f"{self.training.seed} {stage.name} {epoch}")
+            for rows in epoch_batches(sizes, self._settings(stage).batch_size, rng)[skip:]:
                 yield [stage.examples[row] for row in rows]
             epoch, skip = epoch + 1, 0
 
     def _step(self, stage: Stage, examples: list[Any], optimizers: list[Optimizer], rate: float) -> None:
         step = self.state.progress.step
-        chance = Random(f"{self.training.seed} {step}")
-        torch.manual_seed(chance.getrandbits(63) + self.team.rank)
+        rng = Random(f"{self.training.seed} {step}")
+        torch.manual_seed(rng.getrandbits(63) + self.processes.rank)
         self.model.train().zero_grad()
-        part = self.team.part(len(examples))
-        if part.start:  # spends the chances of the examples before, so that each varies as it would in one process
-            self.model.batch(examples[: part.start], chance)
+        part = self.processes.part(len(examples))
+        if part.start:  # spends the rngs of the examples before, so that each varies as it would in one process
+            self.model.batch(examples[: part.start], rng)
         with self.hardware.autocast():
             loss, figures = self.scorer(
-                self.model.batch(examples[part] or examples[:1], chance), step, bool(examples[part])
+                self.model.batch(examples[part] or examples[:1], rng), step, bool(examples[part])
             )
         loss.backward()
         if not torch.nn.utils.clip_grad_norm_(stage.parameters, self.training.clip).isfinite():
@@ -187,7 +187,7 @@ class Loop:
         return progress
 
     def _publish(self, progress: Progress) -> None:
-        if self.team.leads:
+        if self.processes.leads:
             self.model.calibrate(self.model.eval().outcomes(self.validation))
             self.publish(progress)
 
@@ -196,7 +196,7 @@ class Loop:
             return json.dumps(measure(self.model, self.validation, self.hardware, self.state.progress.step)).encode()
 
         # One process measures, so that all of them stop at the same step.
-        figures: dict[str, float] = json.loads(self.team.from_leader(measured))
+        figures: dict[str, float] = json.loads(self.processes.from_leader(measured))
         shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
         log.info("step %d of %d, validation: %s", self.state.progress.step, self.total, shown)
         return figures

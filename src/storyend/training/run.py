@@ -27,12 +27,12 @@ from storyend.storage.atomic import replacing, write_json
 from storyend.storage.opening import FileName
 from storyend.text.stories import fingerprint, record_key
 from storyend.training.data import hold_out, mean_words, read_records
+from storyend.training.distributed import ProcessGroup, restarts
 from storyend.training.folds import cross_validate, folds_of, mean_figures
 from storyend.training.loop import Loop
 from storyend.training.plan import check_folder, claim_folder, split_settings
 from storyend.training.settings import Training
 from storyend.training.state import RESUME, Progress
-from storyend.training.team import Team, restarts
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,9 @@ class Run:
     seen: set[bytes] = field(default_factory=set)
 
     def __call__(self) -> Trained:
-        self.team = Team.join(self.hardware)
-        self.hardware, self.folder = self.team.hardware, Path(self.out)
-        with self.team.leader_first():
+        self.processes = ProcessGroup.join(self.hardware)
+        self.hardware, self.folder = self.processes.hardware, Path(self.out)
+        with self.processes.leader_first():
             work = self._prepare()
         progress = work()
         return Trained(str(self.folder), progress.step, progress.best_figures)
@@ -71,7 +71,7 @@ class Run:
         base = None if self.base is None else self._base(self.base, architecture)
         inherited = base.model.config.model_dump() if base else {}
         config, training = split_settings(architecture, self.settings, inherited)
-        if self.team.leads:
+        if self.processes.leads:
             check_folder(self.out, resume=self.resume)
 
         records = read_records(self.train, self.options, architecture.learns_from)[: training.subset]
@@ -98,13 +98,13 @@ class Run:
 
         torch.manual_seed(training.seed)
         if issubclass(architecture, FittedModel):
-            if not self.team.leads:
+            if not self.processes.leads:
                 return Progress
             claim_folder(self.out, plan)
             return partial(self._fit, architecture, config, training, records, validation)
         assert issubclass(architecture, NeuralModel)
         model = _continued(base, config) if base else architecture.prepare(config, records, self._part)
-        if self.team.leads:
+        if self.processes.leads:
             claim_folder(self.out, plan | model.provenance())
         stages = model.to(self.hardware.device).stages(records)
         return partial(self._step, model, training, stages, model.examples(validation) if validation else [])
@@ -134,12 +134,14 @@ class Run:
     def _step(
         self, model: NeuralModel, training: Training, stages: Sequence[Stage], validation: Sequence[Any]
     ) -> Progress:
-        loop = partial(Loop, model, training, self.team, on_step=self.on_step if self.team.leads else lambda *_: None)
+        loop = partial(
+            Loop, model, training, self.processes, on_step=self.on_step if self.processes.leads else lambda *_: None
+        )
         publish = partial(self._publish, model, training)
         if not training.folds:
             return loop(self.folder, publish=publish).run(stages, validation)
         progress = cross_validate(model, stages, training, self.folder, loop)
-        if self.team.leads:
+        if self.processes.leads:
             publish(progress)
         return progress
 
@@ -188,7 +190,7 @@ class Run:
             "processor_minutes": round(progress.processor_seconds / 60, 1),
             "device": self.hardware.device.type,
             "precision": self.hardware.precision,
-            "processes": self.team.size,
+            "processes": self.processes.size,
             "threads": torch.get_num_threads(),
             **model.provenance(),
         }

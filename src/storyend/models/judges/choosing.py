@@ -73,7 +73,7 @@ class AdaptedJudge(Adapted, JudgeModel):
     def size(self, example: Item) -> int:
         return max(candidate.length for candidate in example.candidates)
 
-    def batch(self, examples: Sequence[Item], chance: Random | None = None) -> Sequence[Item]:
+    def batch(self, examples: Sequence[Item], rng: Random | None = None) -> Sequence[Item]:
         return examples
 
     def choice_losses(self, scores: Tensor, items: Sequence[Item]) -> dict[str, Loss]:

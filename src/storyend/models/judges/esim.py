@@ -85,7 +85,7 @@ class Esim(NeuralModel, PairModel):
     def size(self, example: Example) -> int:
         return len(example.premise)
 
-    def batch(self, examples: Sequence[Example], chance: Random | None = None) -> Batch:
+    def batch(self, examples: Sequence[Example], rng: Random | None = None) -> Batch:
         premises, hypotheses, labels = zip(*examples, strict=True)
         return Batch(*pack([*premises, *hypotheses], self.device), torch.tensor(labels, device=self.device))
 

@@ -29,7 +29,7 @@ class Ftlm(AdaptedJudge):
     def __init__(self, config: FtlmConfig, base: Base) -> None:
         super().__init__(config, base)
         self.language = LanguageModel(base)
-        if self.language.two_parts:
+        if self.language.is_encoder_decoder:
             raise StoryEndError(f"{base.name} is an encoder-decoder model. Set base to a causal language model.")
         self.adapt(self.language.network)
         width = self.network.config.hidden_size

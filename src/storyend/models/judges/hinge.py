@@ -71,8 +71,8 @@ class HingeJudge(NeuralModel, JudgeModel):
             for story in records
         ]
 
-    def batch(self, examples: Sequence[Item], chance: Random | None = None) -> Batch:
-        items = [self._varied(item, chance) for item in examples] if chance else examples
+    def batch(self, examples: Sequence[Item], rng: Random | None = None) -> Batch:
+        items = [self._varied(item, rng) for item in examples] if rng else examples
         sentences = [text for item in items for text in item.plot] + [text for item in items for text in item.endings]
         plots = Layout([len(item.plot) for item in items], self.device)
         endings = Layout([len(item.endings) for item in items], self.device)
@@ -82,11 +82,11 @@ class HingeJudge(NeuralModel, JudgeModel):
             {name: torch.cat([item.features[name] for item in items]).to(self.device) for name in items[0].features},
         )
 
-    def _varied(self, item: Item, chance: Random) -> Item:
+    def _varied(self, item: Item, rng: Random) -> Item:
         """People's stories are not all four sentences long."""
-        if chance.random() >= self.config.shorten_stories:
+        if rng.random() >= self.config.shorten_stories:
             return item
-        return replace(item, plot=item.plot[chance.randrange(len(item.plot)) :])
+        return replace(item, plot=item.plot[rng.randrange(len(item.plot)) :])
 
     def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
         scores = batch.texts.endings.pad(self.raw_scores(batch).float(), -torch.inf)

@@ -140,15 +140,15 @@ class Logic(HingeJudge):
         }
         return [Stage("pretrain", extracted, parameters, settings), *super().stages(records)]
 
-    def batch(self, examples: Sequence[Item], chance: Random | None = None) -> Batch:
+    def batch(self, examples: Sequence[Item], rng: Random | None = None) -> Batch:
         """After pre-training, other items join each batch, so that no fold ever holds them out.
 
         Cloze items have no ending that is off the topic, so without rehearsal the judge forgets those.
         """
-        if chance and not examples[0].made:
-            drawn = [chance.choices(items, k=round(share * len(examples))) for share, items in self._mixed_in]
+        if rng and not examples[0].made:
+            drawn = [rng.choices(items, k=round(share * len(examples))) for share, items in self._mixed_in]
             examples = [*examples, *chain(*drawn)]
-        return super().batch(examples, chance)
+        return super().batch(examples, rng)
 
     def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
         return self.esim.classify(pairs) if self.tracker else None

@@ -34,7 +34,7 @@ _SEARCHED = 500  # stories among which the most similar is sought: among more, i
 
 
 def cloze_items(stories: Sequence[Story], vocabulary: Vocabulary, vectors: Tensor) -> list[Story]:
-    chance = Random(0)
+    rng = Random(0)
     words = [re.findall(r"[A-Za-z]+", str(story)) for story in stories]
     counts = Counter(chain(*words))
     names = [[word for word in line if _is_name(word, counts)] for line in words]
@@ -51,7 +51,7 @@ def cloze_items(stories: Sequence[Story], vocabulary: Vocabulary, vectors: Tenso
             for index, other in zip(rows.tolist(), rows[similarity.argmax(dim=1)].tolist(), strict=True):
                 right = stories[index].ending or ""
                 borrowed = _renamed(stories[other].ending or "", names[other], names[index])
-                wrong = [text for text in (borrowed, opposite(right, chance)) if text and text != right]
+                wrong = [text for text in (borrowed, opposite(right, rng)) if text and text != right]
                 if wrong:
                     items.append(Story(stories[index].sentences, candidates=(right, *wrong), label=1))
     return items

@@ -134,8 +134,8 @@ class StepWriter(WriterModel):
             return endings(beam_search(space, width=settings.beam, length_penalty=settings.length_penalty))
 
         def sampled() -> list[list[Ending]]:
-            chances = [Random(None if settings.seed is None else f"{settings.seed} {story}") for story in stories]
-            return endings(sample(space, settings, chances, count=settings.n))
+            rngs = [Random(None if settings.seed is None else f"{settings.seed} {story}") for story in stories]
+            return endings(sample(space, settings, rngs, count=settings.n))
 
         if settings.decode == "consensus":
             return list(map(consensus, searched(), sampled()))

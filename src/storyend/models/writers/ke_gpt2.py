@@ -42,13 +42,13 @@ class Text(NamedTuple):
     plot: int = 0  # tokens before the ending
 
 
-def faked(sentences: Sequence[str], kind: int, strangers: Sequence[str], chance: Random) -> list[str]:
+def faked(sentences: Sequence[str], kind: int, strangers: Sequence[str], rng: Random) -> list[str]:
     fake = list(sentences)
-    one, other = chance.sample(range(len(fake)), 2)
+    one, other = rng.sample(range(len(fake)), 2)
     if kind == SHUFFLED:
-        chance.shuffle(fake)
+        rng.shuffle(fake)
         return fake if fake != list(sentences) else fake[::-1]
-    fake[one] = chance.choice(strangers) if kind == REPLACED else fake[other]
+    fake[one] = rng.choice(strangers) if kind == REPLACED else fake[other]
     return fake
 
 
@@ -91,18 +91,18 @@ class KeGpt2(PromptedWriter):
     def size(self, example: Story | str) -> int:
         return len(str(example))
 
-    def batch(self, examples: Sequence[Any], chance: Random | None = None) -> list[Text]:
+    def batch(self, examples: Sequence[Any], rng: Random | None = None) -> list[Text]:
         language, texts = self.language, []
         if isinstance(examples[0], str):
             return [Text(language.prompt(fact, room=0), None) for fact in examples]
         for story in examples:
             plot, sentences = self.prompt(story, Decoding()), [*story.sentences, story.ending]
             texts.append(Text([*plot, *self.encoded(story.ending)][: language.context], TRUE, len(plot)))
-            if chance:
+            if rng:
                 kinds = [SHUFFLED, REPEATED, *[REPLACED] * bool(self._strangers)]
-                for kind in chance.sample(kinds, min(self.config.fakes, len(kinds))):
+                for kind in rng.sample(kinds, min(self.config.fakes, len(kinds))):
                     texts.append(
-                        Text(language.prompt(" ".join(faked(sentences, kind, self._strangers, chance)), room=0), kind)
+                        Text(language.prompt(" ".join(faked(sentences, kind, self._strangers, rng)), room=0), kind)
                     )
         return texts
 

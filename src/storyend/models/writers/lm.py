@@ -40,14 +40,14 @@ class Lm(PromptedWriter):
     def size(self, example: Story) -> int:
         return len(str(example))
 
-    def batch(self, examples: Sequence[Story], chance: Random | None = None) -> list[Lesson]:
-        return [self._lesson(story, chance) for story in examples]
+    def batch(self, examples: Sequence[Story], rng: Random | None = None) -> list[Lesson]:
+        return [self._lesson(story, rng) for story in examples]
 
-    def _lesson(self, story: Story, chance: Random | None) -> Lesson:
+    def _lesson(self, story: Story, rng: Random | None) -> Lesson:
         ending, settings = story.ending or "", Decoding()
-        if chance:
-            longer = len(story.sentences) > 2 and chance.random() < self.config.lengthen_endings
-            mood = mood_of(ending) if chance.random() < self.config.name_moods else None
+        if rng:
+            longer = len(story.sentences) > 2 and rng.random() < self.config.lengthen_endings
+            mood = mood_of(ending) if rng.random() < self.config.name_moods else None
             if longer:
                 story, ending = Story(story.sentences[:-1]), f"{story.sentences[-1]} {ending}"
             settings = Decoding(mood=mood, sentences=1 + longer)

@@ -19,7 +19,7 @@ from storyend.models.adapted import Adapted
 from storyend.models.writers.base import StepWriter
 from storyend.models.writers.subwords import Subwords
 from storyend.pretrained.hub import Base
-from storyend.pretrained.language import Growth, LanguageModel
+from storyend.pretrained.language import LanguageModel, PrefixCache
 from storyend.records import Ending, Story
 from storyend.text.cleaning import clean, letters_and_digits
 from storyend.text.closure import Closure, closure
@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class State:
-    growth: Growth
+    growth: PrefixCache
     prompts: Sequence[Sequence[int]]
     settings: Decoding
     rows: list[list[Row]]
@@ -55,10 +55,10 @@ class PromptedWriter(Adapted, StepWriter):
     def __init__(self, config: Any, base: Base, *, tuned: bool = True) -> None:
         super().__init__(config, base, tuned=tuned)
         self.language = LanguageModel(base)
-        if tuned and self.language.two_parts:
+        if tuned and self.language.is_encoder_decoder:
             raise StoryEndError(f"{base.name} is an encoder-decoder model. Set base to a causal language model.")
         self.adapt(self.language.network)
-        self.space_first = not self.language.two_parts
+        self.space_first = not self.language.is_encoder_decoder
 
     @abstractmethod
     def prompt(self, story: Story, settings: Decoding) -> list[int]: ...

@@ -88,7 +88,7 @@ def _gaussian(parameters: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _drawn(mean: Tensor, spread: Tensor, seeds: Iterable[str | None]) -> Tensor:
-    noise = [[chance.gauss() for _ in range(mean.shape[1])] for chance in map(Random, seeds)]
+    noise = [[rng.gauss() for _ in range(mean.shape[1])] for rng in map(Random, seeds)]
     return mean + spread * mean.new_tensor(noise)
 
 

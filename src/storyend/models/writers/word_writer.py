@@ -19,8 +19,8 @@ from torch import Tensor
 from storyend.decoding.space import Tokens
 from storyend.models.base import Loader, Loss, NeuralModel
 from storyend.models.writers.base import StepWriter
+from storyend.models.writers.constraints import DecodingConstraints, StoryConstraints
 from storyend.models.writers.lexicon import Passage, StoryWords, build_vocabulary, is_name
-from storyend.models.writers.manners import Manners, StoryManners
 from storyend.models.writers.word_network import Plots, WordConfig
 from storyend.nn.layout import Layout, pack
 from storyend.records import Story, Tree
@@ -51,7 +51,7 @@ class State:
     encoded: Any
     stand_ins: Tensor
     words: list[StoryWords]
-    manners: list[StoryManners]
+    constraints: list[StoryConstraints]
     pasts: list[Tensor]
 
     def select(self, rows: Tensor) -> State:
@@ -63,7 +63,7 @@ class State:
 
 
 class WordWriter(NeuralModel, StepWriter):
-    """All share one way of reading, one vocabulary and one set of manners, so that their scores compare.
+    """All share one way of reading, one vocabulary and one set of constraints, so that their scores compare.
 
     An architecture brings a `Network` with `words`, `output`, `encode`, `losses` and `step`, as `WordNetwork` has.
     """
@@ -84,8 +84,8 @@ class WordWriter(NeuralModel, StepWriter):
         return load_parser(self.config.parser)
 
     @cached_property
-    def manners(self) -> Manners:
-        return Manners(self.vocabulary)
+    def constraints(self) -> DecodingConstraints:
+        return DecodingConstraints(self.vocabulary)
 
     @classmethod
     def prepare(cls, config: Any, records: Sequence[Story], load: Loader) -> Self:
@@ -107,10 +107,10 @@ class WordWriter(NeuralModel, StepWriter):
     def size(self, example: Passage) -> int:
         return sum(map(len, example.sentences))
 
-    def batch(self, examples: Sequence[Passage], chance: Random | None = None) -> Batch:
+    def batch(self, examples: Sequence[Passage], rng: Random | None = None) -> Batch:
         passages, words, inputs, targets = [], [], [], []
         for example in examples:
-            passage, hidden = self._varied(example, chance) if chance else (example, ())
+            passage, hidden = self._varied(example, rng) if rng else (example, ())
             own = StoryWords(self.vocabulary, passage.words, hidden=hidden)
             passages.append(passage)
             words.append(own)
@@ -119,12 +119,12 @@ class WordWriter(NeuralModel, StepWriter):
         ids, endings = pack(inputs, self.device)
         return Batch(self.plots(passages, words), ids, torch.tensor(targets, device=self.device), endings)
 
-    def _varied(self, passage: Passage, chance: Random) -> tuple[Passage, set[str]]:
+    def _varied(self, passage: Passage, rng: Random) -> tuple[Passage, set[str]]:
         """People's stories are not all four sentences long, nor their names all known."""
-        if chance.random() < self.config.shorten_stories:
-            first = chance.randrange(len(passage.sentences))
+        if rng.random() < self.config.shorten_stories:
+            first = rng.randrange(len(passage.sentences))
             passage = Passage(passage.sentences[first:], passage.trees[first:], passage.ending)
-        hides = self.copies and chance.random() < self.hide_names
+        hides = self.copies and rng.random() < self.hide_names
         return passage, set(filter(is_name, passage.words)) if hides else set()
 
     def _targets(self, words: StoryWords, ending: Sequence[str]) -> list[int]:
@@ -157,9 +157,11 @@ class WordWriter(NeuralModel, StepWriter):
         stand_ins = torch.arange(len(self.vocabulary) + extra).repeat(len(stories), 1)
         for line, own in zip(stand_ins, words, strict=True):
             line[len(self.vocabulary) :] = torch.tensor([*own.read(own.extra), *[UNKNOWN] * extra][:extra])
-        manners = [StoryManners(self.manners, own, p.sentences) for own, p in zip(words, passages, strict=True)]
+        constraints = [
+            StoryConstraints(self.constraints, own, p.sentences) for own, p in zip(words, passages, strict=True)
+        ]
         encoded = self.network.encode(self.plots(passages, words))
-        return State(encoded, stand_ins.to(self.device), words, manners, [])
+        return State(encoded, stand_ins.to(self.device), words, constraints, [])
 
     def step(self, state: State, tokens: Tensor | None) -> tuple[Tensor, State]:
         stand_ins = state.stand_ins
@@ -169,21 +171,21 @@ class WordWriter(NeuralModel, StepWriter):
         return log_probs, replace(state, pasts=pasts)
 
     def stops(self) -> list[int]:
-        return self.manners.stops
+        return self.constraints.stops
 
     def banned(self, start: State) -> Tensor:
         known = len(self.vocabulary)
         banned = torch.ones(len(start.words), known + max(len(own.extra) for own in start.words), dtype=torch.bool)
         banned[:, :known] = False
-        banned[:, self.manners.names] = True
-        for line, manners in zip(banned, start.manners, strict=True):
-            line[manners.own] = False
-            line[manners.unfit] = True
-        banned[:, self.manners.unfit] = True
+        banned[:, self.constraints.names] = True
+        for line, constraints in zip(banned, start.constraints, strict=True):
+            line[constraints.own] = False
+            line[constraints.unfit] = True
+        banned[:, self.constraints.unfit] = True
         return banned[:, : start.stand_ins.shape[1]].to(self.device)
 
     def banned_after(self, start: State, story: int, prefix: Tokens) -> list[int]:
-        return start.manners[story].after(prefix)
+        return start.constraints[story].after(prefix)
 
     def to_text(self, start: State, story: int, tokens: Tokens) -> str:
         own = start.words[story]
@@ -201,7 +203,7 @@ class WordWriter(NeuralModel, StepWriter):
 
     def _tokens(self, start: State, story: int, words: Sequence[str]) -> Tokens:
         own = start.words[story]
-        forms = spelling.ending_forms(words, own.spell(start.manners[story].own), self.vocabulary)
+        forms = spelling.ending_forms(words, own.spell(start.constraints[story].own), self.vocabulary)
         return tuple(self._targets(own, forms))
 
     def unknown_share(self, story: Story) -> float:

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts. Without it, a team of one, for which all of this costs nothing."""
+"""The processes that `torchrun` starts. Without it, a processes of one, for which all of this costs nothing."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ _PATIENCE = timedelta(hours=12)  # the others wait while the first parses a corp
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     hardware: Hardware
     rank: int = 0
     size: int = 1
 
     @classmethod
-    def join(cls, hardware: Hardware) -> Team:
+    def join(cls, hardware: Hardware) -> ProcessGroup:
         if int(os.environ.get("WORLD_SIZE", "1")) < 2:
             return cls(hardware)
         if hardware.device.type == "cuda":
@@ -51,7 +51,7 @@ class Team:
         return self.rank == 0
 
     def part(self, count: int) -> slice:
-        """This process's share of a batch. It is empty where the batch is smaller than the team."""
+        """This process's share of a batch. It is empty where the batch is smaller than the processes."""
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
     def from_leader(self, make: Callable[[], bytes]) -> bytes:
@@ -92,14 +92,14 @@ def restarts() -> int:
 class _Objective(nn.Module):
     """Each term is a mean over the whole batch, however unevenly its words fall among the processes."""
 
-    def __init__(self, model: NeuralModel, team: Team) -> None:
+    def __init__(self, model: NeuralModel, processes: ProcessGroup) -> None:
         super().__init__()
-        self.model, self.team = model, team
+        self.model, self.processes = model, processes
 
     def forward(self, batch: object, step: int, counts: bool) -> tuple[Tensor, dict[str, float]]:
         """A process with no share runs a stand-in batch that does not count, to keep in step."""
         terms: dict[str, Loss] = self.model(batch, step)
         figures = {name: term.total.item() / max(term.count, 1) for name, term in terms.items()}
-        totals = self.team.summed([term.count * counts for term in terms.values()])
+        totals = self.processes.summed([term.count * counts for term in terms.values()])
         whole = {name: replace(term, count=total) for (name, term), total in zip(terms.items(), totals, strict=True)}
-        return objective(whole) * (self.team.size * counts), figures  # DDP divides by the size again
+        return objective(whole) * (self.processes.size * counts), figures  # DDP divides by the size again

@@ -30,7 +30,7 @@ def _is_unfit(word: str) -> bool:
     return word not in _MARKS and bool(_UNFIT.search(word))
 
 
-class Manners:
+class DecodingConstraints:
     """The rules that follow from a vocabulary."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -47,29 +47,29 @@ class Manners:
         self.padding = [tuple(vocabulary.encode(phrase)) for phrase in _PADDING]
 
 
-class StoryManners:
+class StoryConstraints:
     """The rules for one story's ending."""
 
-    def __init__(self, manners: Manners, words: StoryWords, sentences: Sequence[Sequence[str]]) -> None:
-        self.manners = manners
+    def __init__(self, constraints: DecodingConstraints, words: StoryWords, sentences: Sequence[Sequence[str]]) -> None:
+        self.constraints = constraints
         self.own = sorted({token for sentence in sentences for token in words.written(sentence)})
-        self.padding = [phrase for phrase in manners.padding if phrase[-1] not in self.own]
+        self.padding = [phrase for phrase in constraints.padding if phrase[-1] not in self.own]
         self.unfit = words.written(filter(_is_unfit, words.extra))
         fit = (words.written(word for word in sentence if not _is_unfit(word)) for sentence in sentences)
         self.sentences = set(map(self._without_marks, fit))
 
     def after(self, prefix: Tokens) -> list[int]:
-        manners = self.manners
+        constraints = self.constraints
         if not prefix:
-            return list(manners.never_first)
+            return list(constraints.never_first)
         last = prefix[-1]
-        banned = [last, *(token for token in prefix if token not in manners.may_repeat)]
+        banned = [last, *(token for token in prefix if token not in constraints.may_repeat)]
         banned += [second for first, second in pairwise(prefix) if first == last]
         banned += [phrase[-1] for phrase in self.padding if prefix[-2:] == phrase[:-1]]
         words = self._without_marks(prefix)
-        if len(words) < _SHORTEST or last in manners.never_last or words in self.sentences:
-            banned += manners.stops
+        if len(words) < _SHORTEST or last in constraints.never_last or words in self.sentences:
+            banned += constraints.stops
         return banned
 
     def _without_marks(self, tokens: Iterable[int]) -> Tokens:
-        return tuple(token for token in tokens if token not in self.manners.marks)
+        return tuple(token for token in tokens if token not in self.constraints.marks)
