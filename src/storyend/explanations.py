@@ -1,4 +1,4 @@
-"""The plain data of an explanation."""
+"""An explanation, and the formats in which it can be shown."""
 
 from __future__ import annotations
 
@@ -6,73 +6,24 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from storyend.explanation_parts import Attended, ExplainedEnding, Logic, Sentence, Token, Word
+from storyend.render.explanation_html import explanation_page, styled_fragment
+from storyend.render.explanation_svg import explanation_svg
+from storyend.render.explanation_text import explanation_lines
+
+__all__ = ["Attended", "ExplainedEnding", "Explanation", "Logic", "Sentence", "Token", "Word"]
+
 CAVEAT = "Attention is a clue to what a model used, and no proof."
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
-    """`head` counts from 0 in its sentence, and the root is its own head.
-
-    `degree` is the word's arcs, those of punctuation apart. `pooled` is its share of the sentence's summary node.
-    """
-
-    text: str
-    head: int
-    relation: str
-    degree: int
-    clue: bool
-    pooled: float | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Sentence:
-    text: str
-    tokens: tuple[Token, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Attended:
-    """A word of the story. `sentence` and `token` count from 0."""
-
-    text: str
-    sentence: int
-    token: int
-    weight: float
-
-
-@dataclass(frozen=True, slots=True)
-class Word:
-    """A word of an ending, and the story's words that the writer attends to most as it writes it."""
-
-    text: str
-    attends: tuple[Attended, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Logic:
-    entail: float
-    neutral: float
-    contradict: float
-
-
-@dataclass(frozen=True, slots=True)
-class ExplainedEnding:
-    """`logic` and `without` have a place for each sentence. `without` is how the score moves when it is left out.
-
-    A part that the models cannot give is empty.
-    """
-
-    text: str
-    written: bool
-    score: float | None = None
-    probability: float | None = None
-    attention: tuple[Word, ...] = ()
-    logic: tuple[Logic, ...] = ()
-    without: tuple[float, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
 class Explanation:
+    """A story's dependency trees, and what a writer and a judge make of its endings.
+
+    `clue_chain` has the best-connected words of each sentence. `model` and `judge` name the writer and the judge,
+    and are `None` for one that was left out. `note` says how far attention can be trusted.
+    """
+
     sentences: tuple[Sentence, ...]
     clue_chain: tuple[tuple[str, ...], ...]
     endings: tuple[ExplainedEnding, ...]
@@ -82,24 +33,19 @@ class Explanation:
     note: str = CAVEAT
 
     def to_dict(self) -> dict[str, Any]:
+        """The explanation as JSON data, with lists in place of tuples."""
         return dict(json.loads(json.dumps(asdict(self))))
 
     def to_svg(self) -> str:
-        from storyend.render.explanation_svg import explanation_svg
-
+        """The explanation as one SVG picture."""
         return explanation_svg(self)
 
     def to_html(self) -> str:
-        from storyend.render.explanation_html import explanation_page
-
+        """The explanation as a complete HTML page, with no script."""
         return explanation_page(self)
 
     def __str__(self) -> str:
-        from storyend.render.explanation_text import explanation_lines
-
         return "\n".join(explanation_lines(self))
 
     def _repr_html_(self) -> str:
-        from storyend.render.explanation_html import styled_fragment
-
         return styled_fragment(self)

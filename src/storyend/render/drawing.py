@@ -6,7 +6,7 @@ import unicodedata
 from itertools import accumulate
 from typing import NamedTuple
 
-from storyend.explanations import Logic, Sentence
+from storyend.explanation_parts import Logic, Sentence
 from storyend.render.markup import Markup, joined, tag
 
 # Each reads on both a light and a dark ground. Text takes the colour of what it stands in.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from storyend.explanations import ExplainedEnding, Explanation, Sentence, Word
+from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Sentence, Word
 from storyend.render.drawing import LOGIC, change_bar, logic_bar, tree
 from storyend.render.explanation_text import LABELS, POOLED, TREES, WITHOUT, closing_notes, logic_text, verdict
 from storyend.render.markup import Markup, joined, tag
@@ -14,14 +14,14 @@ _PAGE = ":root{color-scheme:light dark}body{max-width:56rem;margin:2rem auto;pad
 _BAR = 120
 
 
-def explanation_page(explanation: Explanation) -> str:
+def explanation_page(explanation: ExplanationParts) -> str:
     head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
     title = "Why this ending?"
     body = tag("body", tag("h1", title), fragment(explanation))
     return "<!doctype html>" + tag("html", tag("head", head, tag("title", title), _style(_PAGE)), body, lang="en")
 
 
-def styled_fragment(explanation: Explanation) -> str:
+def styled_fragment(explanation: ExplanationParts) -> str:
     return str(joined(_style(""), fragment(explanation)))
 
 
@@ -29,7 +29,7 @@ def _style(more: str) -> Markup:
     return tag("style", Markup(more + STYLE.read_text(encoding="utf-8")))
 
 
-def fragment(explanation: Explanation) -> Markup:
+def fragment(explanation: ExplanationParts) -> Markup:
     pools = explanation.sentences[0].tokens[0].pooled is not None
     return tag(
         "div",
@@ -55,7 +55,7 @@ def _tree(sentence: Sentence) -> Markup:
     return tag("div", picture, class_="tree", tabindex=0, role="group", aria_label=sentence.text)
 
 
-def _ending(ending: ExplainedEnding, explanation: Explanation) -> Markup:
+def _ending(ending: ExplainedEnding, explanation: ExplanationParts) -> Markup:
     parts = [tag("h3", ending.text, class_="ending"), _hint(verdict(ending, explanation))]
     if ending.logic or ending.without:
         parts += [tag("h4", "What the judge makes of each sentence"), _judged(ending, explanation)]
@@ -80,7 +80,7 @@ def _heat(weight: float) -> int:
     return min(4, int(weight * 16))
 
 
-def _judged(ending: ExplainedEnding, explanation: Explanation) -> Markup:
+def _judged(ending: ExplainedEnding, explanation: ExplanationParts) -> Markup:
     def bar(shapes: Markup) -> Markup:
         return tag("svg", shapes, viewBox=f"0 0 {_BAR} 10", preserveAspectRatio="none", aria_hidden="true")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from textwrap import shorten, wrap
 
-from storyend.explanations import ExplainedEnding, Explanation
+from storyend.explanation_parts import ExplainedEnding, ExplanationParts
 from storyend.render.drawing import POOL, Drawing, change_bar, logic_bar, text_width, tree
 from storyend.render.explanation_text import POOLED, TREES, WITHOUT, chain_text, closing_notes, logic_text, verdict
 from storyend.render.markup import Markup, joined, tag
@@ -12,7 +12,7 @@ from storyend.render.markup import Markup, joined, tag
 _MARGIN, _WIDTH, _BAR = 24, 840, 110
 
 
-def explanation_svg(explanation: Explanation) -> str:
+def explanation_svg(explanation: ExplanationParts) -> str:
     pools = explanation.sentences[0].tokens[0].pooled is not None
     parts = [*map(tree, explanation.sentences), _hint(f"{TREES} {POOLED * pools}")]
     parts.append(_text(f"Clue chain: {chain_text(explanation)}", 15, font_weight="bold"))
@@ -74,7 +74,7 @@ def _attention(ending: ExplainedEnding) -> Drawing:
     return Drawing(drawn, 0, y + 92) if shapes else Drawing(Markup(), 0, 0)
 
 
-def _judged(ending: ExplainedEnding, explanation: Explanation) -> Drawing:
+def _judged(ending: ExplainedEnding, explanation: ExplanationParts) -> Drawing:
     rows = []
     for k, sentence in enumerate(explanation.sentences if ending.logic or ending.without else ()):
         row = [tag("text", shorten(sentence.text, 40, placeholder=" …"), y=10)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from storyend.explanations import ExplainedEnding, Explanation, Logic, Sentence
+from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Logic, Sentence
 from storyend.render.terminal import RELATIVE, aligned, visible
 
 TREES = "The number under a word is its degree: how many arcs it has. The words with most make the clue chain."
@@ -13,11 +13,11 @@ LABELS = "A sentence entails an ending that follows from it, and contradicts one
 WITHOUT = "Where the score falls without a sentence, that sentence speaks for the ending."
 
 
-def chain_text(explanation: Explanation) -> str:
+def chain_text(explanation: ExplanationParts) -> str:
     return " → ".join(" ".join(words) for words in explanation.clue_chain if words)
 
 
-def verdict(ending: ExplainedEnding, explanation: Explanation) -> str:
+def verdict(ending: ExplainedEnding, explanation: ExplanationParts) -> str:
     parts = [f"written by {explanation.model}"] * ending.written
     parts += [] if ending.score is None else [f"{explanation.judge} scores it {ending.score:.2f}"]
     parts += [] if ending.probability is None else [f"probability {ending.probability:.0%}"]
@@ -28,11 +28,11 @@ def logic_text(logic: Logic) -> str:
     return f"entail {logic.entail:.0%}, neutral {logic.neutral:.0%}, contradict {logic.contradict:.0%}"
 
 
-def closing_notes(explanation: Explanation) -> list[str]:
+def closing_notes(explanation: ExplanationParts) -> list[str]:
     return [explanation.note, *[RELATIVE] * any(own.probability is not None for own in explanation.endings)]
 
 
-def explanation_lines(explanation: Explanation) -> Iterator[str]:
+def explanation_lines(explanation: ExplanationParts) -> Iterator[str]:
     yield visible(f"Clue chain: {chain_text(explanation)}")
     for number, sentence in enumerate(explanation.sentences, start=1):
         yield from ("", visible(f"Sentence {number}: {sentence.text}"), *_indented(_tree(sentence)))
