@@ -1,6 +1,6 @@
-"""`python -m docs.make_results [RESULTS]` renews the tables of results.md from the shipped records.
+"""`python -m docs.make_results [RESULTS]` regenerates the tables of results.md from the shipped records.
 
-Given a run's folder of results, it first ships those.
+Given a run's results folder, it first copies those records into the package.
 """
 
 import re
@@ -25,7 +25,7 @@ def renewed(page):
 
 
 def ship(folder):
-    """Published outputs are their authors' to hand out, and a further seed's figure is enough."""
+    """Copies every record, and the first seed's outputs. Other authors' published outputs are not redistributed."""
     SHIPPED.mkdir(exist_ok=True)
     for path in Path(folder).iterdir():
         row = Recipe().rows.get(path.name.removesuffix(".txt.xz"))
