@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+# Stamp files: .venv has storyend and its dependencies; .venv also has the development tools.
+INSTALLED := .venv/.installed
 READY := .venv/.ready
 
-.PHONY: demo test bench format
+.PHONY: demo test browser bench format
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(READY)
@@ -14,16 +18,25 @@ test: $(READY)
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
+# Chromium, for the web page's tests. This is the only target that may install a system package.
+browser: $(READY)
+	$(BIN)/python -m tests.web.browser
+
+# The benchmarks' limits were set for one thread.
 bench: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python -m benchmarks
+	$(INSTALL) ".[bench]"
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 
 format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,pretrained]"
-	$(BIN)/python -m tests.web.browser
-	touch $@
+	$(INSTALL) ".[dev,pretrained]"
+	touch $(INSTALLED) $@

@@ -1,4 +1,4 @@
-"""Finds a Chromium for Playwright. `python -m tests.web.browser` installs one where it can."""
+"""Finds a Chromium for Playwright. `make browser` runs this module, which installs one if there is none."""
 
 import os
 import shutil
@@ -7,25 +7,37 @@ import sys
 
 from playwright.sync_api import sync_playwright
 
-# Else the browser calls its maker's servers at every start.
+# Without these flags, the browser contacts Google's servers at every start.
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 def find(playwright):
-    named = map(shutil.which, (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"))
-    return next((path for path in (*named, playwright.chromium.executable_path) if path and os.path.exists(path)), None)
+    """Returns the path of the system's Chromium, or of Playwright's own, or None."""
+    for name in (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"):
+        if path := shutil.which(name):
+            return path
+    downloaded = playwright.chromium.executable_path
+    return downloaded if os.path.exists(downloaded) else None
 
 
-def installers():
+def install_commands():
+    """The system's package needs root. Playwright's download does not."""
     if shutil.which("apt-get") and os.geteuid() == 0:
         yield ["sh", "-c", "apt-get update -qq; apt-get install -qq -y --no-install-recommends chromium"]
     yield [sys.executable, "-m", "playwright", "install", "chromium"]
 
 
-if __name__ == "__main__":
+def main():
     with sync_playwright() as playwright:
-        for command in installers():
-            if not find(playwright):
-                subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
-        if not find(playwright):
-            print("Chromium cannot be installed here, so the page's tests will be skipped.")
+        for command in install_commands():
+            if find(playwright):
+                break
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+        path = find(playwright)
+    if path is None:
+        sys.exit("Could not install Chromium. Install it with your package manager, or set CHROMIUM to its path.")
+    print(f"The web page's tests will use {path}.")
+
+
+if __name__ == "__main__":
+    main()

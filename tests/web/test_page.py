@@ -13,7 +13,7 @@ def browser():
     with sync_playwright() as playwright:
         path = chromium.find(playwright)
         if path is None:
-            pytest.skip("there is no Chromium, so the page's tests are skipped")
+            pytest.skip("the page's tests need Chromium. Run `make browser`, or set CHROMIUM to its path.")
         yield playwright.chromium.launch(executable_path=path, args=chromium.FLAGS)
 
 
