@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]` prints each figure beside its target, and fails if one is missed."""
+"""`python -m benchmarks [NAME ...]` prints each figure, and fails if one is outside its limit in `limits.py`."""
 
 import os
 import sys
@@ -21,12 +21,27 @@ BENCHMARKS = {
     "many-stories": scaling.many_stories,
 }
 
-print(f"{torch.cpu.get_capabilities().get('cpu_name')}, {torch.get_num_threads()} threads, torch {torch.__version__}")
-missed = 0
-with TemporaryDirectory() as scratch:
-    os.environ["STORYEND_CACHE"] = scratch
-    for name in sys.argv[1:] or BENCHMARKS:
-        for result in BENCHMARKS[name](Path(scratch)):
-            print(f"{result.what:58}{result.figure:>9}  {result.target}{'' if result.met else '  MISSED'}", flush=True)
-            missed += not result.met
-sys.exit(1 if missed else 0)
+
+def main(names: list[str]) -> None:
+    for name in names:
+        if name not in BENCHMARKS:
+            sys.exit(f"There is no benchmark {name}. Choose from: {', '.join(BENCHMARKS)}.")
+    cpu = torch.cpu.get_capabilities().get("cpu_name")
+    print(f"{cpu}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+
+    regressions = []
+    with TemporaryDirectory() as scratch:
+        os.environ["STORYEND_CACHE"] = scratch
+        for name in names or BENCHMARKS:
+            for result in BENCHMARKS[name](Path(scratch)):
+                line = f"{result.label:66}{result.figure:>9}  {result.limit}"
+                if not result.passed:
+                    line += "  REGRESSION"
+                    regressions.append(result.label)
+                print(line.rstrip(), flush=True)
+    if regressions:
+        sys.exit(f"Outside their limits: {'; '.join(regressions)}.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

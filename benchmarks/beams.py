@@ -1,4 +1,4 @@
-"""Beam search by `transformer`, beside transformers' `generate` and CTranslate2 on models of the same shape.
+"""Beam search with `transformer`, compared with transformers' `generate` and CTranslate2 on models of the same shape.
 
 All three get the same token ids, and write exactly `LENGTH` tokens in fp32. CTranslate2 gets the same weights.
 """
@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from benchmarks.common import Result, medians, ratio
+from benchmarks import limits
+from benchmarks.common import Result, at_least, median_seconds
 from storyend.decoding.beam import beam_search
 from storyend.decoding.space import Space
 from storyend.models.writers.transformer import TransformerConfig, TransformerNetwork
@@ -41,7 +42,7 @@ def by_storyend(network: TransformerNetwork, ids: torch.Tensor) -> list[list[int
     return [list(ends[0].tokens[:-1]) for ends in beam_search(space, width=BEAM, length_penalty=1)]
 
 
-def converted(network: TransformerNetwork, folder: Path) -> Any:
+def to_ctranslate2(network: TransformerNetwork, folder: Path) -> Any:
     import ctranslate2
 
     def linear(spec: Any, module: Any) -> None:
@@ -86,32 +87,45 @@ def run(scratch: Path) -> Iterator[Result]:
 
     torch.manual_seed(0)
     network, ids = TransformerNetwork(CONFIG, WORDS).eval(), torch.randint(3, WORDS, (STORIES, SOURCE))
-    engine, texts = converted(network, scratch / "transformer"), [list(map(str, row)) for row in ids.tolist()]
+    engine, texts = to_ctranslate2(network, scratch / "transformer"), [list(map(str, row)) for row in ids.tolist()]
     pack_products(network, Hardware.of("cpu"))  # as loading a checkpoint does
     sizes = {"layers": CONFIG.layers, "attention_heads": CONFIG.heads, "ffn_dim": CONFIG.feed_forward}
     shape = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
-    marks = {"decoder_start_token_id": START, "pad_token_id": 1, "eos_token_id": STOP, "forced_eos_token_id": STOP}
+    special_tokens = {
+        "decoder_start_token_id": START,
+        "pad_token_id": 1,
+        "eos_token_id": STOP,
+        "forced_eos_token_id": STOP,
+    }
     marian = MarianMTModel(
-        MarianConfig(vocab_size=WORDS, d_model=CONFIG.width, activation_function="relu", **shape, **marks)
+        MarianConfig(vocab_size=WORDS, d_model=CONFIG.width, activation_function="relu", **shape, **special_tokens)
     )
-    found: dict[str, Any] = {}
+    outputs: dict[str, Any] = {}
 
     def by_transformers() -> None:
         lengths = {"min_new_tokens": LENGTH - 1, "max_new_tokens": LENGTH}
-        found["generate"] = marian.eval().generate(ids, attention_mask=torch.ones_like(ids), num_beams=BEAM, **lengths)
+        outputs["generate"] = marian.eval().generate(
+            ids, attention_mask=torch.ones_like(ids), num_beams=BEAM, **lengths
+        )
 
     def by_ctranslate2() -> None:
         results = engine.translate_batch(texts, beam_size=BEAM, min_decoding_length=LENGTH, max_decoding_length=LENGTH)
-        found["engine"] = [result.hypotheses[0] for result in results]
+        outputs["CTranslate2"] = [result.hypotheses[0] for result in results]
 
-    works = [lambda: found.update(ours=by_storyend(network, ids)), by_transformers, by_ctranslate2]
-    ours, generate, other = medians(works, rounds=3)
-    assert found["generate"].shape[1] - 1 == len(found["engine"][0]) == len(found["ours"][0]) + 1 == LENGTH
-    short = engine.translate_batch(texts, beam_size=1, min_decoding_length=1, max_decoding_length=1, return_scores=True)
+    tasks = [lambda: outputs.update(storyend=by_storyend(network, ids)), by_transformers, by_ctranslate2]
+    seconds, generate_seconds, ctranslate2_seconds = median_seconds(tasks, rounds=3)
+    assert outputs["generate"].shape[1] - 1 == LENGTH  # it includes the start token
+    assert len(outputs["CTranslate2"][0]) == LENGTH
+    assert len(outputs["storyend"][0]) + 1 == LENGTH  # it omits the stop token
+
+    # With the same weights, CTranslate2 must give the first token the same log-probability.
+    one_token = engine.translate_batch(
+        texts, beam_size=1, min_decoding_length=1, max_decoding_length=1, return_scores=True
+    )
     flat, cpu = ids.flatten(), ids.device
     context = network.encode(Plots(flat, flat, flat, Layout([SOURCE] * STORIES, cpu), Layout([1] * STORIES, cpu)))
     first = network.step(context, torch.full((STORIES, 1), START), [], extra=0)[0].amax(dim=2).flatten()
-    torch.testing.assert_close(torch.tensor([own.scores[0] for own in short]), first, atol=2e-3, rtol=0)
-    yield Result(f"beam {BEAM} by transformer, stories a second", f"{STORIES / ours:.0f}")
-    yield ratio("beam search, times as fast as generate", generate / ours, 2)
-    yield ratio("beam search, times as fast as CTranslate2", other / ours, 1)
+    torch.testing.assert_close(torch.tensor([result.scores[0] for result in one_token]), first, atol=2e-3, rtol=0)
+    yield Result(f"beam search of width {BEAM} with transformer, stories/s", f"{STORIES / seconds:.0f}")
+    yield at_least("beam search, speed vs generate", generate_seconds / seconds, limits.MIN_BEAM_VS_GENERATE)
+    yield at_least("beam search, speed vs CTranslate2", ctranslate2_seconds / seconds, limits.MIN_BEAM_VS_CTRANSLATE2)

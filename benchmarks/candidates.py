@@ -1,4 +1,4 @@
-"""Eight candidates from `lm`, beside transformers' `generate` and CTranslate2; and the memory of `lm` and `best`."""
+"""Sampling from `lm`, compared with transformers' `generate` and CTranslate2; and the memory of `lm` and `best`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 import storyend
-from benchmarks.common import STORY, STORYEND, Result, corpus, medians, ratio, whole_process
+from benchmarks import limits
+from benchmarks.common import STORY, STORYEND, Result, at_least, at_most, corpus, median_seconds, time_and_peak_memory
 from storyend.decoding.settings import Decoding
 from storyend.inference.loading import load
 from storyend.nn.hardware import Hardware
@@ -44,13 +45,13 @@ def run(scratch: Path) -> Iterator[Result]:
             torch.tensor(np.array(engine.forward_batch(prompts[:1])))[0, -1], logits, atol=2e-2, rtol=0
         )
 
-    # All three sample alike, and stop at the end of a sentence.
+    # All three use the same sampling settings, and stop at the end of a sentence.
     stops = [token for token, text in enumerate(ours.spellings()) if text in (".", "!", "?", '."', '!"', '?"')]
     lengths: dict[str, list[int]] = {"storyend": [], "transformers": [], "CTranslate2": []}
 
     def by_storyend() -> None:
         for story in stories:
-            lengths["storyend"] += [len(ours.encoded(own.text)) for own in ours.propose([story], SETTINGS)[0]]
+            lengths["storyend"] += [len(ours.encoded(ending.text)) for ending in ours.propose([story], SETTINGS)[0]]
 
     def by_transformers() -> None:
         torch.manual_seed(0)
@@ -85,13 +86,17 @@ def run(scratch: Path) -> Iterator[Result]:
             lengths["CTranslate2"] += map(len, result.sequences_ids)
 
     with torch.inference_mode():
-        times = medians([by_storyend, by_transformers, by_ctranslate2], rounds=2)
-    for (name, own), seconds in zip(lengths.items(), times, strict=True):
-        yield Result(f"8 candidates of {sum(own) / len(own):.1f} tokens by {name}, seconds", f"{seconds / STORIES:.2f}")
-    yield ratio("8 candidates, times as fast as generate", times[1] / times[0], 2)
-    yield ratio("8 candidates, times as fast as CTranslate2", times[2] / times[0], 1)
+        timings = median_seconds([by_storyend, by_transformers, by_ctranslate2], rounds=2)
+    for (name, token_counts), seconds in zip(lengths.items(), timings, strict=True):
+        mean_tokens = sum(token_counts) / len(token_counts)
+        yield Result(f"8 candidates of {mean_tokens:.1f} tokens by {name}, seconds", f"{seconds / STORIES:.2f}")
+    seconds, generate_seconds, ctranslate2_seconds = timings
+    yield at_least("8 candidates, speed vs generate", generate_seconds / seconds, limits.MIN_SAMPLING_VS_GENERATE)
+    yield at_least(
+        "8 candidates, speed vs CTranslate2", ctranslate2_seconds / seconds, limits.MIN_SAMPLING_VS_CTRANSLATE2
+    )
 
-    for name in ("lm", "best"):
-        seconds, peak = whole_process([*STORYEND, "write", STORY, "--model", name])
-        yield Result(f"write --model {name}, seconds with start-up", f"{seconds:.0f}")
-        yield Result(f"write --model {name}, peak GB", f"{peak:.2f}", "under 4", peak < 4)
+    for name, max_gb in (("lm", limits.MAX_LM_GB), ("best", limits.MAX_BEST_GB)):
+        seconds, peak_gb = time_and_peak_memory([*STORYEND, "write", STORY, "--model", name])
+        yield Result(f"write --model {name}, seconds including start-up", f"{seconds:.0f}")
+        yield at_most(f"write --model {name}, peak GB", peak_gb, max_gb)

@@ -1,4 +1,4 @@
-"""The stories that the benchmarks run on, and how they time things."""
+"""What the benchmarks share: their data, their results, and how they measure time, memory and FLOPs."""
 
 from __future__ import annotations
 
@@ -21,21 +21,27 @@ STORY = "Mara baked bread for the fair. She forgot to set the timer. Smoke fille
 
 @dataclass(frozen=True)
 class Result:
-    what: str
+    """One line of the report. A figure without a limit is only printed."""
+
+    label: str
     figure: str
-    target: str = ""
-    met: bool = True
+    limit: str = ""
+    passed: bool = True
 
 
-def ratio(what: str, value: float, least: float) -> Result:
-    return Result(what, f"{value:.2f}", f"{least} or more", value >= least)
+def at_least(label: str, value: float, minimum: float) -> Result:
+    return Result(label, f"{value:.2f}", f"at least {minimum}", value >= minimum)
+
+
+def at_most(label: str, value: float, maximum: float) -> Result:
+    return Result(label, f"{value:.2f}", f"at most {maximum}", value <= maximum)
 
 
 def corpus(name: str, example: str, rows: int, scratch: Path) -> Path:
-    """The real file where it is at hand; else the project's examples, repeated to its size."""
+    """Returns the data file `name`. If it is missing, returns a file of `example`'s rows, repeated to `rows` rows."""
     if (DATA / name).exists():
         return DATA / name
-    print(f"{DATA / name} is absent, so examples/{example} stands in for it", file=sys.stderr)
+    print(f"{DATA / name} is missing, so examples/{example} is used instead", file=sys.stderr)
     with (ROOT / "examples" / example).open(encoding="utf-8", newline="") as stream:
         header, *body = csv.reader(stream)
     with (scratch / example).open("w", encoding="utf-8", newline="") as stream:
@@ -43,19 +49,19 @@ def corpus(name: str, example: str, rows: int, scratch: Path) -> Path:
     return scratch / example
 
 
-def medians(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """Seconds for each, after a warm-up. They take turns, so that a busy moment slows them alike."""
-    times: list[list[float]] = [[] for _ in works]
+def median_seconds(tasks: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """Times each task, after one warm-up round. The tasks alternate, so that other load slows them equally."""
+    timings: list[list[float]] = [[] for _ in tasks]
     for _ in range(rounds + 1):
-        for work, own in zip(works, times, strict=True):
+        for task, seconds in zip(tasks, timings, strict=True):
             start = time.perf_counter()
-            work()
-            own.append(time.perf_counter() - start)
-    return [median(own[1:]) for own in times]
+            task()
+            seconds.append(time.perf_counter() - start)
+    return [median(seconds[1:]) for seconds in timings]
 
 
-def matrix_work(work: Callable[[], object]) -> int:
-    """The floating-point operations of its matrix products, with those on a graph's edges and in attention."""
+def matmul_flops(task: Callable[[], object]) -> int:
+    """Counts the floating-point operations in a task's matrix products, including graph edges and attention."""
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
@@ -73,19 +79,19 @@ def matrix_work(work: Callable[[], object]) -> int:
         aten._scaled_dot_product_flash_attention_for_cpu_backward: lambda _, *rest, **__: 2 * attention(*rest),
     }
     with FlopCounterMode(display=False, custom_mapping=unknown_to_torch) as counter:
-        work()
+        task()
     return counter.get_total_flops()
 
 
-_PEAK = """
+_PRINT_PEAK_MEMORY = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
 
 
-def whole_process(command: Sequence[object]) -> tuple[float, float]:
-    """Seconds, and peak memory in GB. A small process starts it, since a child inherits its parent's peak."""
+def time_and_peak_memory(command: Sequence[object]) -> tuple[float, float]:
+    """Runs a command, and returns seconds and GB. A small process starts it, as a child inherits its parent's peak."""
     start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", _PEAK, *map(str, command)])
+    peak = subprocess.check_output([sys.executable, "-c", _PRINT_PEAK_MEMORY, *map(str, command)])
     return time.perf_counter() - start, int(peak) / 1e9

@@ -1,15 +1,16 @@
-"""`cross-encoder` on cloze items, beside sentence-transformers' `CrossEncoder` on the same weights."""
+"""`cross-encoder` on cloze items, compared with sentence-transformers' `CrossEncoder` on the same weights."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import torch
 
 import storyend
-from benchmarks.common import Result, corpus, medians, ratio
+from benchmarks import limits
+from benchmarks.common import Result, at_least, corpus, median_seconds
 from storyend.inference.loading import load
 from storyend.nn.hardware import Hardware
 from storyend.pretrained.lora import merge_lora
@@ -27,18 +28,20 @@ def run(scratch: Path) -> Iterator[Result]:
     merge_lora(plain.network)
     plain.network.save_pretrained(scratch / "encoder")
     plain.encoder.tokenizer.save_pretrained(scratch / "encoder")
-    theirs = CrossEncoder(str(scratch / "encoder"), device="cpu", model_kwargs={"dtype": torch.float32})
+    peer = CrossEncoder(str(scratch / "encoder"), device="cpu", model_kwargs={"dtype": torch.float32})
     pairs = [(str(item), ending) for item in items for ending in item.candidates]
     scores = {}
 
     def by_storyend() -> None:
-        scores["ours"] = torch.tensor([own.score for choice in judge.choose_many(items) for own in choice.endings])
+        endings = chain.from_iterable(choice.endings for choice in judge.choose_many(items))
+        scores["storyend"] = torch.tensor([ending.score for ending in endings])
 
-    def by_them() -> None:
-        scores["theirs"] = torch.tensor(theirs.predict(pairs)) @ plain.mix.detach() * plain.scale
+    def by_sentence_transformers() -> None:
+        scores["peer"] = torch.tensor(peer.predict(pairs)) @ plain.mix.detach() * plain.scale
 
-    ours, other = medians([by_storyend, by_them], rounds=1)
-    gap = float((scores["ours"] - scores["theirs"]).abs().max())
-    yield Result("cross-encoder, items a second", f"{ITEMS / ours:.1f}")
-    yield Result("its largest difference from CrossEncoder's scores", f"{gap:.0e}", "under 1e-3", gap < 1e-3)
-    yield ratio("cross-encoder, times as fast as CrossEncoder", other / ours, 1.3)
+    seconds, peer_seconds = median_seconds([by_storyend, by_sentence_transformers], rounds=1)
+    gap = float((scores["storyend"] - scores["peer"]).abs().max())
+    yield Result("cross-encoder, items/s", f"{ITEMS / seconds:.1f}")
+    yield Result("cross-encoder, largest score difference from CrossEncoder", f"{gap:.0e}", "under 1e-3", gap < 1e-3)
+    speedup = peer_seconds / seconds
+    yield at_least("cross-encoder, speed vs CrossEncoder", speedup, limits.MIN_CROSS_ENCODER_VS_SENTENCE_TRANSFORMERS)

@@ -1,7 +1,7 @@
 """`python -m benchmarks.fluency FILE ...`: GPT-2's mean loss on files of endings. Needs transformers.
 
 Systems differ in capitals and spacing, which GPT-2 would count against them. So every ending is
-scored in one spelling: lower case but for its first letter, with punctuation closed up.
+scored in one spelling: lower case except for its first letter, with no space before punctuation.
 """
 
 import sys
@@ -22,9 +22,9 @@ def mean_loss(endings, model, tokenizer):
     total = 0.0
     for start in range(0, len(rows), BATCH):
         batch = tokenizer.pad({"input_ids": rows[start : start + BATCH]}, return_tensors="pt")
-        real = batch.attention_mask[:, 1:].bool()
-        logits = model.lm_head(model.transformer(batch.input_ids[:, :-1]).last_hidden_state[real])
-        total += torch.nn.functional.cross_entropy(logits, batch.input_ids[:, 1:][real], reduction="sum").item()
+        not_padding = batch.attention_mask[:, 1:].bool()
+        logits = model.lm_head(model.transformer(batch.input_ids[:, :-1]).last_hidden_state[not_padding])
+        total += torch.nn.functional.cross_entropy(logits, batch.input_ids[:, 1:][not_padding], reduction="sum").item()
     return total / sum(len(row) - 1 for row in rows)
 
 
@@ -33,4 +33,4 @@ if __name__ == "__main__":
     model = AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32, use_safetensors=True).eval()
     for file in sys.argv[1:]:
         endings = Path(file).read_text(encoding="utf-8").splitlines()
-        print(f"{file}: {mean_loss(endings, model, tokenizer):.3f} nats a token", flush=True)
+        print(f"{file}: {mean_loss(endings, model, tokenizer):.3f} nats per token", flush=True)

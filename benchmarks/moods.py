@@ -7,7 +7,7 @@ from transformers import pipeline
 
 import storyend
 
-CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"  # it takes no part in the writing
+CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"  # independent of the writers
 
 if __name__ == "__main__":
     stories = list(islice(storyend.read_stories(sys.argv[1]), 100))
@@ -16,7 +16,7 @@ if __name__ == "__main__":
         for mood, label in (("happy", "POSITIVE"), ("sad", "NEGATIVE")):
             results = list(storyend.load_writer(name).write_many(stories, mood=mood))
             endings = [result.endings[0].text for result in results]
-            agreed = sum(found["label"] == label for found in classify(endings))
+            agreed = sum(prediction["label"] == label for prediction in classify(endings))
             warned = sum(any("clearly" in warning for warning in result.warnings) for result in results)
             print(
                 f"{name}, {mood}: {agreed} of {len(stories)} agree; {warned} warned",

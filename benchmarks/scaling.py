@@ -1,4 +1,4 @@
-"""Ten times the stories, and a story ten times as long."""
+"""How the cost of `write` grows with a story ten times as long, and with ten times as many stories."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from itertools import chain, cycle, islice
 from pathlib import Path
 
 import storyend
-from benchmarks.common import STORYEND, Result, corpus, matrix_work, medians, whole_process
+from benchmarks import limits
+from benchmarks.common import STORYEND, Result, at_most, corpus, matmul_flops, median_seconds, time_and_peak_memory
 from storyend.inference.loading import load
 from storyend.inference.writer import Writer
 from storyend.nn.hardware import Hardware
@@ -17,16 +18,18 @@ def long_story(scratch: Path) -> Iterator[Result]:
     stories = storyend.read_stories(corpus("rocstories/validation.csv", "stories.csv", 200, scratch))
     sentences = list(islice(chain.from_iterable(story.sentences for story in stories), 8 * 64))
     writer = storyend.load_writer(device="cpu")
-    batches = [[sentences[start : start + length] for start in range(0, 8 * 64, 64)] for length in (6, 64)]
-    works = [lambda batch=batch: list(writer.write_many(batch)) for batch in batches]
-    short, long = medians(works, rounds=3)
-    plain = Writer(load(writer.name, Hardware.of("cpu")))  # packed products pad their rows, which no equation needs
-    least, most = (matrix_work(lambda batch=batch: list(plain.write_many(batch))) for batch in batches)
-    growth = most / least
-    yield Result("64 sentences, times the matrix work of 6", f"{growth:.1f}")
-    yield Result(
-        "64 sentences, times the time of 6", f"{long / short:.1f}", f"{growth:.1f} or less", long / short <= growth
+    long_stories = [sentences[start : start + 64] for start in range(0, 8 * 64, 64)]
+    short_stories = [story[:6] for story in long_stories]
+    short_seconds, long_seconds = median_seconds(
+        [lambda: list(writer.write_many(short_stories)), lambda: list(writer.write_many(long_stories))], rounds=3
     )
+
+    # FLOPs are counted on unpacked weights, because packed products pad their rows.
+    unpacked = Writer(load(writer.name, Hardware.of("cpu")))
+    short_flops = matmul_flops(lambda: list(unpacked.write_many(short_stories)))
+    long_flops = matmul_flops(lambda: list(unpacked.write_many(long_stories)))
+    yield at_most("64 sentences, matrix FLOPs vs 6", long_flops / short_flops, limits.MAX_LONG_STORY_FLOPS_GROWTH)
+    yield at_most("64 sentences, time vs 6", long_seconds / short_seconds, limits.MAX_LONG_STORY_TIME_GROWTH)
 
 
 def many_stories(scratch: Path) -> Iterator[Result]:
@@ -36,9 +39,8 @@ def many_stories(scratch: Path) -> Iterator[Result]:
     for count in (4_000, 40_000):
         (scratch / "raw.txt").write_text("".join(lines[:count]), encoding="utf-8")
         flags = ["--input", scratch / "raw.txt", "--layout", "lines", "--output", scratch / "endings.txt"]
-        runs.append(whole_process([*STORYEND, "write", *flags]))
-    (few_seconds, few_peak), (seconds, peak) = runs
-    time, memory = seconds / few_seconds, peak / few_peak
-    yield Result("40,000 stories, times the time of 4,000", f"{time:.1f}", "11 or less", time <= 11)
-    yield Result("40,000 stories, times the memory of 4,000", f"{memory:.2f}", "1.2 or less", memory <= 1.2)
-    yield Result("40,000 stories, peak GB", f"{peak:.2f}", "under 1.5", peak < 1.5)
+        runs.append(time_and_peak_memory([*STORYEND, "write", *flags]))
+    (few_seconds, few_gb), (many_seconds, many_gb) = runs
+    yield at_most("40,000 stories, time vs 4,000", many_seconds / few_seconds, limits.MAX_MANY_STORIES_TIME_GROWTH)
+    yield at_most("40,000 stories, peak memory vs 4,000", many_gb / few_gb, limits.MAX_MANY_STORIES_MEMORY_GROWTH)
+    yield at_most("40,000 stories, peak GB", many_gb, limits.MAX_WRITE_GB)

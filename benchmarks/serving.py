@@ -1,4 +1,4 @@
-"""The server under one client and under sixteen, and its memory over 10,000 requests."""
+"""The server's throughput and latency with one client and with sixteen, and its memory over 10,000 requests."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from pathlib import Path
 from statistics import quantiles
 
 import storyend
-from benchmarks.common import Result, corpus, ratio
+from benchmarks import limits
+from benchmarks.common import Result, at_least, at_most, corpus
 from tests.web.conftest import serving
 
 STORIES, CLIENTS, REQUESTS = 192, 16, 10_000
@@ -28,32 +29,38 @@ def run(scratch: Path) -> Iterator[Result]:
             return time.perf_counter() - start, answer["endings"][0]["text"]
 
         post("write", story=str(stories[0]))
-        rates, answers = [], []
+        throughputs, endings = [], []
         for clients in (1, CLIENTS):
             start = time.perf_counter()
             with ThreadPoolExecutor(clients) as pool:
-                waits, texts = zip(*pool.map(lambda story: post("write", story=str(story)), stories), strict=True)
-            rates.append(STORIES / (time.perf_counter() - start))
-            answers.append(texts)
-            cuts = quantiles(waits, n=20)
-            yield Result(f"{clients} at a time, endings a second", f"{rates[-1]:.1f}")
-            yield Result(
-                f"{clients} at a time, median and 95th percentile, ms", f"{1000 * cuts[9]:.0f}, {1000 * cuts[18]:.0f}"
-            )
-        yield ratio(f"{CLIENTS} clients, times the throughput of one", rates[1] / rates[0], 3)
-        differing = sum(one != other for one, other in zip(*answers, strict=True))
-        yield Result("endings that differ between the two", str(differing), "0", not differing)
+                responses = list(pool.map(lambda story: post("write", story=str(story)), stories))
+            throughputs.append(STORIES / (time.perf_counter() - start))
+            latencies, texts = zip(*responses, strict=True)
+            endings.append(texts)
+            percentiles = quantiles(latencies, n=20)
+            median_ms, slow_ms = 1000 * percentiles[9], 1000 * percentiles[18]
+            yield Result(f"{clients} at a time, endings/s", f"{throughputs[-1]:.1f}")
+            yield Result(f"{clients} at a time, median and 95th percentile, ms", f"{median_ms:.0f}, {slow_ms:.0f}")
+        speedup = throughputs[1] / throughputs[0]
+        yield at_least(f"{CLIENTS} clients, throughput vs one", speedup, limits.MIN_CONCURRENT_VS_ONE_CLIENT)
+        differing = sum(alone != batched for alone, batched in zip(*endings, strict=True))
+        yield Result(f"{CLIENTS} clients, endings that differ from one client's", str(differing), "0", not differing)
 
-        def mixed(number: int) -> None:
-            """Each has a name that was never seen, which a leaking vocabulary would keep. One in ten writes."""
+        def post_with_new_name(number: int) -> None:
+            """Each request has a new name, which would expose a growing vocabulary. One in ten is a `write`."""
             story = stories[number % STORIES]
             text = f"{story} Then Q{number:x}ton came."
-            post("choose", story=text, endings=[story.ending]) if number % 10 else post("write", story=text)
+            if number % 10 == 0:
+                post("write", story=text)
+            else:
+                post("choose", story=text, endings=[story.ending])
 
-        sizes = []
+        memory_mb = []
         with ThreadPoolExecutor(CLIENTS) as pool:
             for first in range(0, REQUESTS, REQUESTS // 5):
-                list(pool.map(mixed, range(first, first + REQUESTS // 5)))
-                sizes.append(int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.process.pid)])) / 1000)
-        figure = f"{sizes[0]:.0f}, {sizes[-1]:.0f}"
-        yield Result("MB after 2,000 and after 10,000 requests", figure, "within 5%", sizes[-1] < 1.05 * sizes[0])
+                list(pool.map(post_with_new_name, range(first, first + REQUESTS // 5)))
+                resident_kb = subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.process.pid)])
+                memory_mb.append(int(resident_kb) / 1000)
+        yield Result("server MB after 2,000 and 10,000 requests", f"{memory_mb[0]:.0f}, {memory_mb[-1]:.0f}")
+        growth = memory_mb[-1] / memory_mb[0]
+        yield at_most("server memory after 10,000 requests vs 2,000", growth, limits.MAX_SERVER_MEMORY_GROWTH)

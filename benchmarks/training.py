@@ -1,4 +1,4 @@
-"""A training step of MGCN-DP beside the paper's dense equations, on the same stories and weights."""
+"""A training step of MGCN-DP, compared with the paper's dense equations, on the same stories and weights."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from random import Random
 import torch
 
 import storyend
-from benchmarks.common import Result, corpus, matrix_work, medians, ratio
+from benchmarks import limits
+from benchmarks.common import Result, at_least, corpus, matmul_flops, median_seconds
 from storyend.inference.loading import load
 from storyend.models.writers.lexicon import Passage
 from storyend.nn.hardware import Hardware
@@ -42,18 +43,20 @@ def run(scratch: Path) -> Iterator[Result]:
             (loss(batch) / len(batch.targets)).backward()
             optimizer.step()
 
-    works = [
+    tasks = [
         lambda: epoch(by_length, lambda batch: model(batch, 0)["words"].total),
         lambda: epoch(in_order, lambda batch: dense.loss(model.network, batch)),
     ]
-    fast, plain = medians(works, rounds=2)
-    yield Result("training, stories a second", f"{len(examples) / fast:.0f}")
-    yield Result("the dense equations, stories a second", f"{len(examples) / plain:.0f}")
-    yield ratio("a training step, times as fast as dense", plain / fast, 5)
+    seconds, dense_seconds = median_seconds(tasks, rounds=2)
+    yield Result("training, stories/s", f"{len(examples) / seconds:.0f}")
+    yield Result("training with the dense equations, stories/s", f"{len(examples) / dense_seconds:.0f}")
+    yield at_least("training, speed vs the dense equations", dense_seconds / seconds, limits.MIN_TRAINING_VS_DENSE)
 
-    needed, dense_work = map(matrix_work, works)
-    yield Result("the dense equations' matrix work, times storyend's", f"{dense_work / needed:.2f}")
+    flops, dense_flops = map(matmul_flops, tasks)
+    yield Result("the dense equations, matrix FLOPs vs storyend", f"{dense_flops / flops:.2f}")
     square = torch.randn(2048, 2048)
-    rate = 2 * len(square) ** 3 / medians([lambda: square @ square], rounds=5)[0]
-    yield Result("the machine's matmul rate, GFLOP/s", f"{rate / 1e9:.0f}")
-    yield ratio("a training step's matrix work, as a share of that", needed / fast / rate, 0.6)
+    (square_seconds,) = median_seconds([lambda: square @ square], rounds=5)
+    peak_flops_per_second = 2 * len(square) ** 3 / square_seconds
+    yield Result("one large matrix product, GFLOP/s", f"{peak_flops_per_second / 1e9:.0f}")
+    share = flops / seconds / peak_flops_per_second
+    yield at_least("training, matrix FLOP/s as a share of that", share, limits.MIN_TRAINING_SHARE_OF_PEAK_FLOPS)

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.votes union.jsonl JUDGE ...`: how well each judge's score follows people's votes.
+"""`python -m benchmarks.votes union.jsonl JUDGE ...`: how well each judge's score agrees with human ratings.
 
 The votes are on whole stories. A judge scores the last sentence as the ending of the rest.
 """
@@ -16,7 +16,7 @@ NAMES = {"[MALE]": "Tom", "[FEMALE]": "Ann", "[NEUTRAL]": "Sam"}
 
 
 def as_item(text):
-    """The file's stories are in lower case, with their names masked, and no judge learnt from such text."""
+    """The file's stories are in lower case, with their names masked, and no judge was trained on such text."""
     named = re.sub(r"\bi\b", "I", re.sub(r"\[[A-Z]+\]", lambda mask: NAMES.get(mask[0], "Sam"), text))
     *story, ending = (sentence[0].upper() + sentence[1:] for sentence in split_sentences(close_up(named)))
     return story, [ending]
@@ -27,5 +27,6 @@ if __name__ == "__main__":
         rows = [json.loads(line) for line in stream]
     for name in sys.argv[2:]:
         choices = storyend.load_judge(name).choose_many(as_item(row["story"]) for row in rows)
-        found = spearman([choice.best.score for choice in choices], [row["score"] for row in rows])
-        print(f"{name}: {found.value:.2f} ({found.low:.2f} to {found.high:.2f}) on {len(rows)} stories", flush=True)
+        correlation = spearman([choice.best.score for choice in choices], [row["score"] for row in rows])
+        interval = f"{correlation.low:.2f} to {correlation.high:.2f}"
+        print(f"{name}: {correlation.value:.2f} ({interval}) on {len(rows)} stories", flush=True)

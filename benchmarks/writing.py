@@ -1,4 +1,4 @@
-"""Start-up, and a whole test set, as whole processes."""
+"""The `write` command: start-up time, and a whole test set."""
 
 from __future__ import annotations
 
@@ -8,23 +8,28 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.common import STORY, STORYEND, Result, corpus, medians, whole_process
+from benchmarks import limits
+from benchmarks.common import STORY, STORYEND, Result, at_most, corpus, median_seconds, time_and_peak_memory
 
 
 def run(scratch: Path) -> Iterator[Result]:
     commands = ([sys.executable, "-c", "import torch, spacy"], [*STORYEND, "write", STORY], [*STORYEND, "--help"])
-    imports, one, helped = medians([partial(subprocess.check_output, command) for command in commands], rounds=5)
-    yield Result("import torch and spaCy, seconds", f"{imports:.2f}")
-    yield Result("write one story, seconds", f"{one:.2f}")
-    yield Result("one story, times the import", f"{one / imports:.2f}", "1.5 or less", one / imports <= 1.5)
+    tasks = [partial(subprocess.check_output, command) for command in commands]
+    import_seconds, write_seconds, help_seconds = median_seconds(tasks, rounds=5)
+    yield Result("import torch and spaCy, seconds", f"{import_seconds:.2f}")
+    yield Result("write one story, seconds", f"{write_seconds:.2f}")
+    yield at_most(
+        "write one story, time vs the imports", write_seconds / import_seconds, limits.MAX_ONE_STORY_VS_IMPORTS
+    )
 
-    traced = [sys.executable, "-X", "importtime", "-m", "storyend", "--help"]
-    lines = subprocess.run(traced, capture_output=True, text=True, check=True).stderr.splitlines()
-    heavy = {"torch", "spacy"} & {line.rpartition("|")[2].strip() for line in lines}
-    yield Result("--help, seconds", f"{helped:.2f}")
-    yield Result("--help imports, of torch and spaCy", ", ".join(heavy) or "neither", "neither", not heavy)
+    traced_help = [sys.executable, "-X", "importtime", "-m", "storyend", "--help"]
+    lines = subprocess.run(traced_help, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    slow_imports = imported & {"torch", "spacy"}
+    yield Result("--help, seconds", f"{help_seconds:.2f}")
+    yield Result("--help imports torch or spaCy", ", ".join(slow_imports) or "neither", "neither", not slow_imports)
 
     file = corpus("rocstories/test.csv", "stories.csv", 4081, scratch)
-    seconds, peak = whole_process([*STORYEND, "write", "--input", file, "--output", scratch / "endings.txt"])
-    yield Result("write 4,081 stories, stories a second", f"{4081 / seconds:.0f}")
-    yield Result("write 4,081 stories, peak GB", f"{peak:.2f}", "under 1.5", peak < 1.5)
+    seconds, peak_gb = time_and_peak_memory([*STORYEND, "write", "--input", file, "--output", scratch / "endings.txt"])
+    yield Result("write 4,081 stories, stories/s", f"{4081 / seconds:.0f}")
+    yield at_most("write 4,081 stories, peak GB", peak_gb, limits.MAX_WRITE_GB)
