@@ -13,7 +13,7 @@ from storyend.render.explanation_text import explanation_lines
 
 __all__ = ["Attended", "ExplainedEnding", "Explanation", "Logic", "Sentence", "Token", "Word"]
 
-CAVEAT = "Attention is a clue to what a model used, and no proof."
+CAVEAT = "Attention is a clue to what a model used, but it is not proof."
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,7 +97,7 @@ def test_a_bad_row_stops_the_run_before_any_output_or_keeps_its_place(cli, tmp_p
 def test_choose_shows_the_best_ending_and_says_what_a_probability_is(cli):
     outcome = cli("choose", toys.MARA, "--ending", "She won first prize.", "--ending", "She had to start again.\x1b[2J")
     assert outcome.out.startswith("She had to start again.\n")
-    assert "no grade" in outcome.out
+    assert "not a grade" in outcome.out
     assert "\x1b" not in outcome.out
 
 

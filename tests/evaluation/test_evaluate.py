@@ -90,7 +90,7 @@ def test_a_skipped_row_is_left_out_for_every_system(tmp_path):
         ([" ".join(list(row.values())[2:]) for row in ROWS], "story", "repeat the story"),
         (["endings", *REFERENCES[:-1]], "story", "shifted"),
         ([*REFERENCES[1:], "The end."], "story", "shifted"),
-        ([text.replace(".", " .") for text in REFERENCES], "whitespace", "spaced otherwise"),
+        ([text.replace(".", " .") for text in REFERENCES], "whitespace", "spaced differently"),
         ([text.replace(".", " .") for text in REFERENCES], "story", None),
     ],
 )
@@ -137,7 +137,7 @@ def test_a_grader_compares_each_ending_with_the_reference(tiny_judge):
     assert [values(system, "grader") for system in report.systems] == [(50,), (0,)]
 
 
-def test_data_that_a_model_learnt_from_sets_off_a_warning(cloze, tiny_judge):
+def test_data_that_a_model_was_trained_on_sets_off_a_warning(cloze, tiny_judge):
     assert "43 of the 48 items" in storyend.evaluate(cloze, model=tiny_judge).warnings[0]
     assert not storyend.evaluate(toys.EXAMPLES / "cloze.csv", model=tiny_judge).warnings
 

@@ -57,7 +57,7 @@ def test_a_model_without_such_parts_still_gets_the_rest(tiny_lm, cloze, tmp_path
     explanation = storyend.explain(toys.MARA, ["A pity.", "Hooray."], model=tiny_lm, judge=judge)
     assert [(own.attention, own.logic, own.without) for own in explanation.endings] == [((), (), (0, 0, 0, 0))] * 2
     assert len(explanation.clue_chain) == 4
-    assert all("no proof" in text for text in (str(explanation), explanation.to_svg(), explanation._repr_html_()))
+    assert all("not proof" in text for text in (str(explanation), explanation.to_svg(), explanation._repr_html_()))
 
 
 @pytest.mark.parametrize("story", ["Rain.", "Rain fell. ...", "Ann ran. " * 70])

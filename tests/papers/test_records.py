@@ -46,8 +46,8 @@ def test_baselines_are_refused_on_other_stories(cli, roc):
     assert cli("evaluate", "--data", roc, "--baselines").refuses("standard ROCStories test set", "storyend split")
 
 
-def test_a_table_names_the_processors_only_where_its_minutes_come_from_several():
+def test_a_table_names_the_cpus_only_where_its_minutes_come_from_several():
     data = publishing.table_data(RECIPE, "judge-ablations", RESULTS)
-    assert not any("processor" in note for note in publishing.notes(data))
+    assert not any("CPU" in note for note in publishing.notes(data))
     data["rows"][-1]["processor"] = "Abacus"
     assert any("Abacus (content unit only)" in note for note in publishing.notes(data))

@@ -64,7 +64,7 @@ def test_rows_are_trained_once_and_written_in_every_form(ask, tmp_path):
     assert ask("cases", "--only", "seq2seq", "--story", 2).status == 0
     (case,) = table(tmp_path, "cases")["cases"]
     assert (case["reference"], case["endings"]["seq2seq"]) == (toys.roc_rows()[1][-1], scored.systems[0].outputs[1])
-    assert ask("writers", "--only", "seq2seq", "--set", "epochs=3").refuses("other settings", "--out")
+    assert ask("writers", "--only", "seq2seq", "--set", "epochs=3").refuses("different settings", "--out")
 
 
 def test_an_unfinished_row_resumes(ask, tmp_path, monkeypatch):
@@ -89,7 +89,7 @@ def test_a_users_recipe_adds_a_row_with_several_seeds(ask, tmp_path):
     [
         ("[rows", "TOML"),
         ("rows = 3", "named sections"),
-        ("[row.x]", "no section"),
+        ("[row.x]", "not a section"),
         ('[rows.x]\ntables = ["judges"]', "exactly one"),
         ('[rows.x]\ntables = ["juges"]\nmodel = "logic"', "Did you mean judges"),
         ('[rows."../x"]\ntables = ["judges"]\nmodel = "logic"', "name"),

@@ -48,7 +48,7 @@ def test_a_story_gets_endings_more_of_them_and_an_explanation(page):
     assert len(set(texts(page, 6))) == 6
     press(page, "Why?")
     expect(page.locator("#explanation .tree")).to_have_count(4)
-    expect(page.locator("#explanation")).to_contain_text("no proof")
+    expect(page.locator("#explanation")).to_contain_text("not proof")
     press(page, "Remove")
     texts(page, 5)
     press(page, "Undo")

@@ -7,93 +7,139 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from statistics import fmean
+from typing import NamedTuple
 
 from storyend.files.reading import LAYOUT_NAMES, Reading
-from storyend.records import BadRow, Checked, Inspection, Overlap, Pair, Record, Story
+from storyend.records import BadRow, Checked, Inspection, Overlap, Pair, Record, Story, Tree
 from storyend.text.cleaning import letters_and_digits
 from storyend.text.stories import record_key, text_key
 
-_LONG_WORDS = 105
+_LONG_STORY_WORDS = 105
+_LAST_LATIN_LETTER = 0x24F
 _GARBLED = re.compile("\ufffd|â€|Ã[\x80-\xbf]")
 
 
+class _FileKeys(NamedTuple):
+    """A file's name, and each of its records' id and content keys."""
+
+    name: str
+    records: list[tuple[str, set[bytes]]]
+
+
 def inspect(readings: Sequence[Reading]) -> Checked:
-    files, contents = [], []
+    """Describes each of `readings`, and finds the records that each two of them share."""
+    inspections = []
+    file_keys = []
     for reading in readings:
         rows = list(reading.records(announce=False))
         records = [row for row in rows if not isinstance(row, BadRow)]
-        bad = tuple(row.error for row in rows if isinstance(row, BadRow))
-        facts = (*_columns(reading), *_facts(records))
-        files.append(
-            Inspection(reading.name, LAYOUT_NAMES[reading.layout], len(records), facts, _oddities(records), bad)
+        inspection = Inspection(
+            file=reading.name,
+            layout=LAYOUT_NAMES[reading.layout],
+            count=len(records),
+            facts=(*_unread_parts(reading), *_story_facts(records), *_label_facts(records)),
+            oddities=_oddities(records),
+            bad_rows=tuple(row.error for row in rows if isinstance(row, BadRow)),
         )
-        contents.append((reading.name, [(_id(k, record), _keys(record)) for k, record in enumerate(records, start=1)]))
-    overlaps = []
-    for (first, earlier), (second, later) in combinations(contents, 2):
-        known = {key for _, keys in earlier for key in keys}
-        shared = tuple(id for id, keys in later if not known.isdisjoint(keys))
-        overlaps.append(Overlap(first, second, len(shared), shared))
-    return Checked(tuple(files), tuple(overlaps))
+        inspections.append(inspection)
+        keys = [(record_id(record, number), _content_keys(record)) for number, record in enumerate(records, start=1)]
+        file_keys.append(_FileKeys(reading.name, keys))
+    overlaps = [_overlap(first, second) for first, second in combinations(file_keys, 2)]
+    return Checked(tuple(inspections), tuple(overlaps))
 
 
-def _id(number: int, record: Record) -> str:
-    return getattr(record, "id", str(number))
+def record_id(record: Record, number: int) -> str:
+    """The record's id. A tree has none, and goes by its `number` in the file."""
+    return str(number) if isinstance(record, Tree) else record.id
 
 
-def _keys(record: Record) -> tuple[bytes, ...]:
-    """One file may hold as a plot and an ending what another holds as one text."""
+def _content_keys(record: Record) -> set[bytes]:
+    """A story has two keys, because one file may keep its ending apart while another has it in the same text."""
+    keys = {record_key(record)}
     if isinstance(record, Story) and record.ending:
-        return record_key(record), text_key(f"{record} {record.ending}")
-    return (record_key(record),)
+        keys.add(text_key(f"{record} {record.ending}"))
+    return keys
 
 
-def _columns(reading: Reading) -> Iterator[str]:
+def _overlap(first: _FileKeys, second: _FileKeys) -> Overlap:
+    first_keys: set[bytes] = set()
+    for _, keys in first.records:
+        first_keys |= keys
+    shared_ids = tuple(id for id, keys in second.records if keys & first_keys)
+    return Overlap(first.name, second.name, len(shared_ids), shared_ids)
+
+
+def _unread_parts(reading: Reading) -> Iterator[str]:
     columns = reading.columns
     used = {columns.story, columns.ending, columns.label, columns.id, *columns.sentences, *columns.candidates}
-    others = [name for name in reading.table.columns if name.strip() and name not in used]
-    if others and reading.layout != "conllu":
-        yield f"columns that are not read: {', '.join(others[:20])}"
+    unused = [name for name in reading.table.columns if name.strip() and name not in used]
+    if unused and reading.layout != "conllu":
+        yield f"columns that are not read: {', '.join(unused[:20])}"
     if reading.left_out:
         yield f"{reading.left_out} rows labelled - are left out"
 
 
-def _facts(records: Sequence[Record]) -> Iterator[str]:
-    if stories := [record for record in records if isinstance(record, Story)]:
-        sentences = [len(story.sentences) for story in stories]
-        span = str(min(sentences)) + f" to {max(sentences)}" * (min(sentences) < max(sentences))
-        yield f"sentences a story: {span}; words, on average: {fmean(len(str(story).split()) for story in stories):.0f}"
-        yield f"{sum(story.ending is not None for story in stories)} with a reference ending"
-        if choices := sum(bool(story.candidates) for story in stories):
-            yield f"{choices} with endings to choose between"
-        yield f"the first story: {str(stories[0])[:200]}"
-    if labels := Counter(str(record.label) for record in records if isinstance(record, Story | Pair) and record.label):
-        yield "labels: " + ", ".join(f"{label} ({count})" for label, count in sorted(labels.items()))
+def _story_facts(records: Sequence[Record]) -> Iterator[str]:
+    stories = [record for record in records if isinstance(record, Story)]
+    if not stories:
+        return
+    sentence_counts = [len(story.sentences) for story in stories]
+    fewest, most = min(sentence_counts), max(sentence_counts)
+    sentence_range = str(fewest) if fewest == most else f"{fewest} to {most}"
+    mean_words = fmean(len(str(story).split()) for story in stories)
+    yield f"sentences per story: {sentence_range}; words, on average: {mean_words:.0f}"
+
+    with_reference = [story for story in stories if story.ending is not None]
+    yield f"{len(with_reference)} with a reference ending"
+    with_candidates = [story for story in stories if story.candidates]
+    if with_candidates:
+        yield f"{len(with_candidates)} with endings to choose between"
+    yield f"the first story: {str(stories[0])[:200]}"
+
+
+def _label_facts(records: Sequence[Record]) -> Iterator[str]:
+    label_counts: Counter[str] = Counter()
+    for record in records:
+        if isinstance(record, Story | Pair) and record.label:
+            label_counts[str(record.label)] += 1
+    if label_counts:
+        yield "labels: " + ", ".join(f"{label} ({count})" for label, count in sorted(label_counts.items()))
 
 
 def _oddities(records: Sequence[Record]) -> tuple[str, ...]:
-    ids = [_id(number, record) for number, record in enumerate(records, start=1)]
-    found: dict[str, list[str]] = {}
-    seen_ids, seen_keys = set(), set()
-    for id, record in zip(ids, records, strict=True):
+    ids_by_oddity: dict[str, list[str]] = {}
+    seen_ids = set()
+    seen_keys = set()
+    for number, record in enumerate(records, start=1):
+        id = record_id(record, number)
         key = record_key(record)
-        odd = {"with an id that stands earlier too": id in seen_ids, "repeated (duplicates)": key in seen_keys}
+        oddities = []
+        if id in seen_ids:
+            oddities.append("with an id that an earlier row has")
+        if key in seen_keys:
+            oddities.append("repeated (duplicates)")
+        if isinstance(record, Story):
+            oddities.extend(_story_oddities(record))
+        for oddity in oddities:
+            ids_by_oddity.setdefault(oddity, []).append(id)
         seen_ids.add(id)
         seen_keys.add(key)
-        for what, holds in (odd | (_odd_in_story(record) if isinstance(record, Story) else {})).items():
-            if holds:
-                found.setdefault(what, []).append(id)
-    return tuple(f"{len(own)} {what}; the first has the id {own[0]}" for what, own in found.items())
+    return tuple(f"{len(ids)} {oddity}; the first has the id {ids[0]}" for oddity, ids in ids_by_oddity.items())
 
 
-def _odd_in_story(story: Story) -> dict[str, bool]:
+def _story_oddities(story: Story) -> Iterator[str]:
     text = str(story)
+    if len(story.sentences) == 1:
+        yield "of one sentence"
+    if len(text.split()) > _LONG_STORY_WORDS:
+        yield f"of more than {_LONG_STORY_WORDS} words, far longer than the bundled models were trained on"
+    if story.ending and letters_and_digits(story.ending) in map(letters_and_digits, story.sentences):
+        yield "whose ending repeats a sentence of the story"
+    if len(set(story.candidates)) < len(story.candidates):
+        yield "with the same ending twice"
+    if _GARBLED.search(text):
+        yield "with garbled characters, probably from a wrong encoding"
     letters = [character for character in text if character.isalpha()]
-    return {
-        "of one sentence": len(story.sentences) == 1,
-        f"of more than {_LONG_WORDS} words, far longer than the bundled models know": len(text.split()) > _LONG_WORDS,
-        "whose ending repeats a sentence of the story": bool(story.ending)
-        and letters_and_digits(story.ending or "") in map(letters_and_digits, story.sentences),
-        "with the same ending twice": len(set(story.candidates)) < len(story.candidates),
-        "with garbled characters, as from a wrong encoding": bool(_GARBLED.search(text)),
-        "not in the Latin alphabet": 2 * sum(ord(letter) > 0x24F for letter in letters) > len(letters),
-    }
+    non_latin_letters = [letter for letter in letters if ord(letter) > _LAST_LATIN_LETTER]
+    if len(non_latin_letters) > len(letters) / 2:
+        yield "not in the Latin alphabet"

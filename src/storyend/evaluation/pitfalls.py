@@ -1,4 +1,4 @@
-"""Finds what silently ruins a score."""
+"""Finds the mistakes in a system's outputs that lower its score without any error."""
 
 from __future__ import annotations
 
@@ -8,59 +8,93 @@ from collections.abc import Iterator, Sequence
 from storyend.records import Story
 from storyend.text.cleaning import letters_and_digits
 
-_SPECIAL = re.compile(r"</?\|?\w+\|?>|\[(?:CLS|SEP|PAD|UNK|EOS|BOS|MASK)\]|\b_(?:EOS|UNK|PAD|GO)\b|@@ |[▁Ġ]")
-_SPACED = re.compile(r"\s[.,!?](?:\s|$)")
+_SPECIAL_TOKEN = re.compile(r"</?\|?\w+\|?>|\[(?:CLS|SEP|PAD|UNK|EOS|BOS|MASK)\]|\b_(?:EOS|UNK|PAD|GO)\b|@@ |[▁Ġ]")
+_SPACED_PUNCTUATION = re.compile(r"\s[.,!?](?:\s|$)")
 _SHIFTS = (1, -1, 2, -2)
-_FEW = 8  # with fewer lines, a shift scores better by chance
+# With fewer lines than these, a shift can score better by chance.
+_MIN_LINES = 8
+_MIN_LINES_IN_A_PART = 80
 
 
 def pitfalls(outputs: Sequence[str], stories: Sequence[Story], convention: str) -> Iterator[str]:
+    """A warning for each kind of mistake in `outputs`, which end `stories` and are tokenised by `convention`."""
     references = [story.ending or "" for story in stories]
-    special = [match[0].strip() for output in outputs if (match := _SPECIAL.search(output))]
+
+    matches = [_SPECIAL_TOKEN.search(output) for output in outputs]
+    special = [match[0].strip() for match in matches if match]
     if special:
-        yield f"{len(special)} outputs hold special tokens such as {special[0]}, which count as words. Remove them."
-    if coloured := sum("\x1b[" in output for output in outputs):
-        yield f"{coloured} outputs hold a terminal's colour codes, which count as words. Remove them."
-    repeats = sum(map(_repeats_story, outputs, stories))
-    if repeats:
-        yield f"{repeats} outputs repeat the story before the ending. Keep the ending alone."
-    if empty := sum(not output.strip() for output in outputs):
-        yield f"{empty} outputs are empty."
-    if tabbed := sum("\t" in output for output in outputs):
-        yield f"{tabbed} outputs hold tabs, so they may be several endings or columns. Keep one ending a line."
-    if shift := _better_shift(outputs, references):
+        yield f"{len(special)} outputs have special tokens such as {special[0]}, which count as words. Remove them."
+
+    coloured = [output for output in outputs if "\x1b[" in output]
+    if coloured:
+        yield f"{len(coloured)} outputs have a terminal's colour codes, which count as words. Remove them."
+
+    repeating = [output for output, story in zip(outputs, stories, strict=True) if _repeats_story(output, story)]
+    if repeating:
+        yield f"{len(repeating)} outputs repeat the story before the ending. Keep only the ending."
+
+    empty = [output for output in outputs if not output.strip()]
+    if empty:
+        yield f"{len(empty)} outputs are empty."
+
+    tabbed = [output for output in outputs if "\t" in output]
+    if tabbed:
+        yield f"{len(tabbed)} outputs have tabs, so they may be several endings or columns. Keep one ending per line."
+
+    shift = _better_shift(outputs, references)
+    if shift:
+        direction = "down" if shift > 0 else "up"
         yield (
-            f"the outputs score better when shifted by {abs(shift)} {'down' if shift > 0 else 'up'}, so some may be "
-            "out of line with their stories. Look for a header, or a missing or extra line."
+            f"the outputs score better when shifted by {abs(shift)} {direction}, so some may be "
+            "misaligned with their stories. Look for a header, or a missing or extra line."
         )
-    if convention == "whitespace" and is_spaced(outputs) != is_spaced(references):
+
+    if convention == "whitespace" and has_spaced_punctuation(outputs) != has_spaced_punctuation(references):
         yield (
-            "punctuation is spaced otherwise than in the references, which the whitespace convention counts as "
+            "punctuation is spaced differently from the references, which the whitespace convention counts as "
             "wrong words. Pass --convention story."
         )
 
 
-def is_spaced(texts: Sequence[str]) -> bool:
-    return 2 * sum(bool(_SPACED.search(text)) for text in texts) > len(texts)
+def has_spaced_punctuation(texts: Sequence[str]) -> bool:
+    """Whether most of `texts` have a space before their punctuation, as tokenised text does."""
+    spaced = [text for text in texts if _SPACED_PUNCTUATION.search(text)]
+    return len(spaced) > len(texts) / 2
 
 
 def _repeats_story(output: str, story: Story) -> bool:
-    written, plot = letters_and_digits(output), letters_and_digits(str(story))
-    opening = letters_and_digits(" ".join(story.sentences[:2]))
-    return bool(plot and plot in written) or (len(story.sentences) > 1 and written.startswith(opening))
+    output_letters = letters_and_digits(output)
+    story_letters = letters_and_digits(str(story))
+    if story_letters and story_letters in output_letters:
+        return True
+    opening_letters = letters_and_digits(" ".join(story.sentences[:2]))
+    return len(story.sentences) > 1 and output_letters.startswith(opening_letters)
 
 
 def _better_shift(outputs: Sequence[str], references: Sequence[str]) -> int:
-    """Looks at the later half too: a lost line moves only those after it."""
-    mine, theirs = ([set(re.findall(r"\w+", text.lower())) for text in texts] for texts in (outputs, references))
+    """The number of lines by which moving the outputs makes them match the references clearly better, or 0.
 
-    def shared(shift: int, first: int) -> float:
-        rows = range(max(first, -shift), len(mine) - max(shift, 0))
-        return sum(len(mine[row] & theirs[row + shift]) for row in rows) / len(rows)
+    The last half and the last tenth are also tried alone, because a lost line moves only the lines after it.
+    """
+    output_words = [_word_set(text) for text in outputs]
+    reference_words = [_word_set(text) for text in references]
+    line_count = len(outputs)
 
-    for first in (0, len(mine) // 2, len(mine) * 9 // 10):
-        if len(mine) - first >= (_FEW if first == 0 else 10 * _FEW):
-            best = max(_SHIFTS, key=lambda shift: shared(shift, first))
-            if shared(best, first) > 1.25 * shared(0, first) + 2 / (len(mine) - first) ** 0.5:
-                return best
+    def mean_shared_words(shift: int, first_line: int) -> float:
+        lines = range(max(first_line, -shift), line_count - max(shift, 0))
+        return sum(len(output_words[line] & reference_words[line + shift]) for line in lines) / len(lines)
+
+    for first_line in (0, line_count // 2, line_count * 9 // 10):
+        compared_lines = line_count - first_line
+        min_lines = _MIN_LINES if first_line == 0 else _MIN_LINES_IN_A_PART
+        if compared_lines < min_lines:
+            continue
+        best_shift = max(_SHIFTS, key=lambda shift: mean_shared_words(shift, first_line))
+        noise_margin = 2 / compared_lines**0.5
+        if mean_shared_words(best_shift, first_line) > 1.25 * mean_shared_words(0, first_line) + noise_margin:
+            return best_shift
     return 0
+
+
+def _word_set(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

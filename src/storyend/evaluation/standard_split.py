@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,45 +20,75 @@ from storyend.text.stories import text_key
 log = logging.getLogger(__name__)
 
 HELD_OUT = ("validation", "test")
-COLUMNS = ("storyid", "storytitle", *(f"sentence{number}" for number in range(1, 6)))
+COLUMNS = ("storyid", "storytitle", "sentence1", "sentence2", "sentence3", "sentence4", "sentence5")
+
+_Row = list[object]  # a story's cells, in the order of `COLUMNS`
 
 
 def standard_keys(part: str) -> list[str]:
+    """The `whole_key` of each story of a standard set, in order. `part` is a name such as `test` or `cloze-test`."""
     return (BUNDLED / "split" / f"{part}.txt").read_text(encoding="ascii").split()
 
 
 def whole_key(story: Story) -> str:
-    return text_key(" ".join([str(story), *(story.candidates or [str(story.ending)])])).hex()
+    """A hash of the story together with its ending, or with its candidate endings."""
+    endings = story.candidates or (str(story.ending),)
+    return text_key(" ".join([str(story), *endings])).hex()
 
 
 def write_split(readings: Sequence[Reading], out: FileName) -> dict[str, int]:
-    """Writes train.csv, validation.csv and test.csv, and returns how many stories each got."""
-    rows: dict[tuple[str, str], list[object]] = {}
-    for reading in readings:
-        if reading.layout != "rocstories":
-            raise StoryEndError(f"{reading.name} lacks sentence1 to sentence5. Name the official ROCStories downloads.")
-        title = Header(reading.table.columns).find("storytitle", "title")
-        for story in (story for story in reading if isinstance(story, Story)):
-            sentences = [story.cells[name] for name in reading.columns.sentences]
-            rows.setdefault((whole_key(story), story.id), [story.id, title and story.cells.get(title), *sentences])
-    by_key = {key: row for (key, _), row in reversed(rows.items())}
-    keys = {part: standard_keys(part) for part in HELD_OUT}
-    held = {key for part in keys.values() for key in part}
-    parts = {"train": [row for (key, _), row in rows.items() if key not in held]}
-    for part, wanted in keys.items():
-        parts[part] = [by_key[key] for key in wanted if key in by_key]
-        if missing := len(wanted) - len(parts[part]):
-            log.warning(
-                "%d of the %d standard %s stories are missing, so scores on %s.csv will not compare with published "
-                "ones. Give both the 2016 and the 2017 download.",
-                *(missing, len(wanted), part, part),
-            )
+    """Splits the stories of `readings` into train.csv, validation.csv and test.csv in the folder `out`.
+
+    Returns the number of stories in each.
+    """
+    parts = _split(_read_rows(readings))
     inputs = [reading.source.path for reading in readings]
     make_folder(out)
     with ExitStack() as stack:
-        sinks = {
-            part: stack.enter_context(open_sink(Path(out, f"{part}.csv"), "csv", ["csv"], inputs)) for part in parts
-        }
+        # All three are opened first, so that none is written if one is refused.
+        sinks = {}
+        for part in parts:
+            sinks[part] = stack.enter_context(open_sink(Path(out, f"{part}.csv"), "csv", ["csv"], inputs))
         for part, sink in sinks.items():
             sink.write_table(COLUMNS, parts[part], marked=False)
-    return {part: len(stories) for part, stories in parts.items()}
+    return {part: len(rows) for part, rows in parts.items()}
+
+
+def _read_rows(readings: Sequence[Reading]) -> dict[tuple[str, str], _Row]:
+    """The rows by content key and id, so that a story that is in two files is taken once."""
+    rows: dict[tuple[str, str], _Row] = {}
+    for reading in readings:
+        if reading.layout != "rocstories":
+            raise StoryEndError(f"{reading.name} lacks sentence1 to sentence5. Name the official ROCStories downloads.")
+        title_column = Header(reading.table.columns).find("storytitle", "title")
+        for story in reading:
+            if isinstance(story, Story):
+                title = story.cells.get(title_column) if title_column else None
+                sentences = [story.cells[name] for name in reading.columns.sentences]
+                rows.setdefault((whole_key(story), story.id), [story.id, title, *sentences])
+    return rows
+
+
+def _split(rows: Mapping[tuple[str, str], _Row]) -> dict[str, list[_Row]]:
+    first_row_by_key: dict[str, _Row] = {}
+    for (key, _), row in rows.items():
+        first_row_by_key.setdefault(key, row)
+
+    held_out_parts = {}
+    held_out_keys = set()
+    for part in HELD_OUT:
+        keys = standard_keys(part)
+        held_out_keys.update(keys)
+        held_out_parts[part] = [first_row_by_key[key] for key in keys if key in first_row_by_key]
+        missing_count = len(keys) - len(held_out_parts[part])
+        if missing_count:
+            log.warning(
+                "%d of the %d standard %s stories are missing, so scores on %s.csv will not be comparable with "
+                "published ones. Give both the 2016 and the 2017 download.",
+                missing_count,
+                len(keys),
+                part,
+                part,
+            )
+    train_rows = [row for (key, _), row in rows.items() if key not in held_out_keys]
+    return {"train": train_rows, **held_out_parts}

@@ -1,6 +1,6 @@
-"""For each kind of data: which model it tests, how that is run, and how outputs are scored.
+"""For each kind of data: which kind of model it tests, how that model is run, and how outputs are scored.
 
-Every system comes down to one string an item, so that a model and a file of outputs are scored alike.
+Every system is reduced to one string for each item, so that a model and a file of outputs are scored the same way.
 """
 
 from __future__ import annotations
@@ -10,64 +10,81 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from storyend.errors import StoryEndError
 from storyend.evaluation.floors import choice_floors, ending_floors, pair_floors
-from storyend.evaluation.pitfalls import is_spaced, pitfalls
-from storyend.metrics.attachment import attachment_counts
-from storyend.metrics.bootstrap import bootstrap, mean_scores, ratio
+from storyend.evaluation.pitfalls import has_spaced_punctuation, pitfalls
+from storyend.metrics.attachment import ParseItem
 from storyend.metrics.conventions import CONVENTIONS
-from storyend.metrics.overlap import overlap_scores
-from storyend.records import NLI_LABELS, Choice, Score, Tree, Written
+from storyend.metrics.scoring import ending_items, score_systems
+from storyend.metrics.table import CHOICE_METRICS, METRICS, PARSE_METRICS
+from storyend.records import NLI_LABELS, Choice, Pair, Record, Score, Story, Tree, Written
 
 if TYPE_CHECKING:
     from storyend.inference.loading import Loaded
 
 _BATCH = 128
+_FINAL_PUNCTUATION = re.compile(r"([.,!?]+)(?= |$)")
+
+RecordT = TypeVar("RecordT", bound=Record, covariant=True)
 
 
 @dataclass
-class Task(ABC):
+class Task(ABC, Generic[RecordT]):
+    """A test set, and the way to score systems on it.
+
+    `wants` names the kind of model that it tests. `records` are its items. `convention` names the tokeniser for
+    written endings, and `write_options` are passed to a writer.
+    """
+
     wants: ClassVar[str]
-    records: Sequence[Any]
+    records: Sequence[RecordT]
     convention: str
     write_options: Mapping[str, Any] = field(default_factory=dict)
 
     @abstractmethod
-    def references(self) -> list[str]: ...
+    def references(self) -> list[str]:
+        """The correct output for each item."""
 
     @abstractmethod
-    def run(self, loaded: Loaded) -> Iterable[str]: ...
+    def run(self, loaded: Loaded) -> Iterable[str]:
+        """A model's output for each item."""
 
     @abstractmethod
-    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]: ...
+    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
+        """Each system's scores, from its outputs. The paired tests are against the first system."""
+
+    @abstractmethod
+    def signature(self) -> str:
+        """Identifies the version, the method and the references. Scores are comparable only if it is the same."""
 
     def floors(self) -> dict[str, list[str]]:
+        """The outputs of the baselines that need no model, by name."""
         return {}
 
     def checked(self, name: str, outputs: Sequence[str]) -> Sequence[str]:
-        """Another program's outputs, as `scores` takes them."""
+        """Another program's `outputs`, validated and in the form that `scores` takes. Errors call them `name`."""
         return outputs
 
     def warnings(self, outputs: Sequence[str]) -> Iterable[str]:
+        """What in a system's outputs would make its score misleading."""
         return ()
 
-    def signature(self) -> str:
-        return self._signed("accuracy", self.references())
-
-    def _signed(self, method: str, references: Iterable[str]) -> str:
+    def _signature(self, method: str, references: Iterable[str]) -> str:
         digest = hashlib.sha256("\n".join(references).encode(errors="replace")).hexdigest()[:12]
         return f"storyend:{metadata.version('storyend')}|{method}|count:{len(self.records)}|references:{digest}"
 
 
-class Endings(Task):
+class Endings(Task[Story]):
+    """An output is a written ending."""
+
     wants = "a writer"
 
     def references(self) -> list[str]:
-        return [story.ending for story in self.records]
+        return [story.ending or "" for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
         from storyend.inference.writer import Writer
@@ -76,27 +93,31 @@ class Endings(Task):
         return (result.endings[0].text for result in results if isinstance(result, Written))
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
-        return overlap_scores([self._tokens(outputs) for outputs in systems], self._tokens(self.references()))
+        stories = [str(story) for story in self.records]
+        references = [[reference] for reference in self.references()]
+        return score_systems(ending_items(stories, systems, references, self.convention), METRICS)
+
+    def signature(self) -> str:
+        tokenise = CONVENTIONS[self.convention]
+        references = [" ".join(tokenise(reference)) for reference in self.references()]
+        return self._signature(f"convention:{self.convention}", references)
 
     def floors(self) -> dict[str, list[str]]:
-        floors = ending_floors(self.records) if all(story.sentences for story in self.records) else {}
-        if self.convention != "whitespace" or not is_spaced(self.references()):
-            return floors
-        # Stories are closed up when they are read, and a floor should not lose by that.
-        return {name: [re.sub(r"([.,!?]+)(?= |$)", r" \1", text) for text in texts] for name, texts in floors.items()}
+        if not all(story.sentences for story in self.records):
+            return {}
+        floors = ending_floors(self.records)
+        if self.convention == "whitespace" and has_spaced_punctuation(self.references()):
+            # Reading a story removes the spaces before its punctuation, and a floor should not lose points by that.
+            for name, outputs in floors.items():
+                floors[name] = [_FINAL_PUNCTUATION.sub(r" \1", output) for output in outputs]
+        return floors
 
     def warnings(self, outputs: Sequence[str]) -> Iterable[str]:
         return pitfalls(outputs, self.records, self.convention)
 
-    def signature(self) -> str:
-        return self._signed(f"convention:{self.convention}", map(" ".join, self._tokens(self.references())))
 
-    def _tokens(self, texts: Iterable[str]) -> list[list[str]]:
-        return list(map(CONVENTIONS[self.convention], texts))
-
-
-class Choices(Task):
-    """An output is the chosen ending's number, or with spaces those of the endings that tie."""
+class Choices(Task[Story]):
+    """An output is the chosen ending's number, or the numbers of the endings that tie, with spaces between."""
 
     wants = "a judge"
 
@@ -111,30 +132,28 @@ class Choices(Task):
             yield " ".join(str(number) for number, rank in enumerate(choice.ranks, start=1) if rank == 1)
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
-        def credit(output: str, right: str) -> float:
-            chosen = output.split()
-            return chosen.count(right) / max(len(chosen), 1)
+        return _accuracies(systems, self.references())
 
-        return mean_scores("accuracy", [list(map(credit, outputs, self.references())) for outputs in systems])
+    def signature(self) -> str:
+        right_endings = [story.candidates[story.label - 1] for story in self.records if story.label]
+        return self._signature("accuracy", right_endings)
 
     def floors(self) -> dict[str, list[str]]:
         return choice_floors(self.records)
 
     def checked(self, name: str, outputs: Sequence[str]) -> Sequence[str]:
         for number, (output, story) in enumerate(zip(outputs, self.records, strict=True), start=1):
-            if not set(output.split()) <= set(map(str, range(1, len(story.candidates) + 1))):
+            ending_numbers = {str(index + 1) for index in range(len(story.candidates))}
+            if not ending_numbers.issuperset(output.split()):
                 raise StoryEndError(
                     f"{name}, output {number}: {output[:30]!r} is out of range. "
                     f"Give the chosen ending's number, from 1 to {len(story.candidates)}."
                 )
         return outputs
 
-    def signature(self) -> str:
-        return self._signed("accuracy", (story.candidates[story.label - 1] for story in self.records))
 
-
-class Pairs(Choices):
-    """An output is a label's name."""
+class Pairs(Task[Pair]):
+    """An output is the name of an NLI label."""
 
     wants = "an NLI model"
 
@@ -147,43 +166,68 @@ class Pairs(Choices):
                 labels = loaded.model.classify(self.records[start : start + _BATCH]).argmax(dim=1).tolist()
             yield from (NLI_LABELS[label] for label in labels)
 
+    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
+        return _accuracies(systems, self.references())
+
+    def signature(self) -> str:
+        return self._signature("accuracy", (f"{pair.hypothesis} {pair.label}" for pair in self.records))
+
     def floors(self) -> dict[str, list[str]]:
         return pair_floors(self.records)
 
     def checked(self, name: str, outputs: Sequence[str]) -> Sequence[str]:
-        labels = {label: label for label in (*NLI_LABELS, "")} | {str(k): label for k, label in enumerate(NLI_LABELS)}
+        # A label may be given by its name or by its index. An empty output counts as wrong.
+        label_by_spelling = {"": ""}
+        for index, label in enumerate(NLI_LABELS):
+            label_by_spelling[label] = label
+            label_by_spelling[str(index)] = label
         for number, output in enumerate(outputs, start=1):
-            if output.lower() not in labels:
+            if output.lower() not in label_by_spelling:
                 raise StoryEndError(
-                    f"{name}, output {number}: {output[:30]!r} is no label. Use {', '.join(NLI_LABELS)}."
+                    f"{name}, output {number}: {output[:30]!r} is not a label. Use {', '.join(NLI_LABELS)}."
                 )
-        return [labels[output.lower()] for output in outputs]
-
-    def signature(self) -> str:
-        return self._signed("accuracy", (f"{pair.hypothesis} {pair.label}" for pair in self.records))
+        return [label_by_spelling[output.lower()] for output in outputs]
 
 
-class Parses(Task):
+class Parses(Task[Tree]):
     """An output is a tree as JSON: its words, tags, heads and relations."""
 
     wants = "a parser"
 
     def references(self) -> list[str]:
-        return [json.dumps(astuple(tree)[:4]) for tree in self.records]
+        return [_tree_as_json(tree) for tree in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        return (json.dumps(astuple(tree)[:4]) for tree in loaded.model.parse(self.records))
+        return (_tree_as_json(tree) for tree in loaded.model.parse(self.records))
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
-        parsed = [[Tree(*json.loads(output)) for output in outputs] for outputs in systems]
-        counts = [attachment_counts(trees, self.records) for trees in parsed]
-        return bootstrap(counts, {"las": ratio(1, 2), "uas": ratio(0, 2)})
+        items_by_system = []
+        for outputs in systems:
+            parsed_trees = [Tree(*json.loads(output)) for output in outputs]
+            items_by_system.append([ParseItem(*trees) for trees in zip(parsed_trees, self.records, strict=True)])
+        return score_systems(items_by_system, PARSE_METRICS)
+
+    def signature(self) -> str:
+        return self._signature("attachment", self.references())
 
     def checked(self, name: str, outputs: Sequence[str]) -> Sequence[str]:
         raise StoryEndError("a treebank scores parsers only. Pass --model in place of --outputs.")
 
-    def signature(self) -> str:
-        return self._signed("attachment", self.references())
+
+def _accuracies(systems: Sequence[Sequence[str]], references: Sequence[str]) -> list[dict[str, Score]]:
+    credits_by_system = [list(map(_credit, outputs, references)) for outputs in systems]
+    return score_systems(credits_by_system, CHOICE_METRICS)
 
 
-TASKS: dict[str, type[Task]] = {"stories": Endings, "cloze": Choices, "nli": Pairs, "treebank": Parses}
+def _credit(output: str, reference: str) -> float:
+    """1 for the right answer. Answers that tie share it."""
+    answers = output.split()
+    return answers.count(reference) / max(len(answers), 1)
+
+
+def _tree_as_json(tree: Tree) -> str:
+    return json.dumps([tree.words, tree.tags, tree.heads, tree.relations])
+
+
+# By `Reading.holds`, which is also what says the type of the records.
+TASKS: dict[str, type[Task[Any]]] = {"stories": Endings, "cloze": Choices, "nli": Pairs, "treebank": Parses}

@@ -1,4 +1,4 @@
-"""One seeded bootstrap for every metric and every system."""
+"""One seeded bootstrap, which gives every metric its interval and its paired test."""
 
 from __future__ import annotations
 
@@ -9,42 +9,74 @@ from numpy.typing import NDArray
 
 from storyend.records import Score
 
-Counts = NDArray[np.float64]
-Metric = Callable[[Counts], Counts]  # (..., count) summed over items, to (...)
+Statistics = NDArray[np.float64]
+# Takes statistics that are summed over the items, (..., statistic), and gives the score, (...).
+# The leading axis, where there is one, holds the resamples.
+Aggregate = Callable[[Statistics], Statistics]
 
 RESAMPLES = 1000
 SEED = 0
+_ROUNDING_ERROR = 1e-9
 
 
-def bootstrap(systems: Sequence[Counts], metrics: Mapping[str, Metric]) -> list[dict[str, Score]]:
-    """systems: each one's (item, count). All are resampled alike, which is what pairs the tests."""
-    items = len(systems[0])
-    stacked = np.concatenate(systems, axis=1)
-    chance = np.random.default_rng(SEED)
-    sums = np.array(
-        [np.bincount(chance.integers(items, size=items), minlength=items) @ stacked for _ in range(RESAMPLES)]
-    )
-    resampled = np.split(sums, len(systems), axis=1)
+def bootstrap(systems: Sequence[Statistics], aggregates: Mapping[str, Aggregate]) -> list[dict[str, Score]]:
+    """Each system's scores, with 95% intervals and paired tests against the first system.
+
+    `systems` has each system's statistics, as (item, statistic). `aggregates` has each metric's aggregate, by name.
+    """
+    resampled_totals = _resampled_totals(systems)
     scores: list[dict[str, Score]] = [{} for _ in systems]
-    for name, metric in metrics.items():
-        values = [float(metric(counts.sum(axis=0))) for counts in systems]
-        draws = [metric(counts) for counts in resampled]
-        for index, (value, drawn) in enumerate(zip(values, draws, strict=True)):
-            low, high = np.percentile(drawn, [2.5, 97.5]).tolist()
-            p = _paired(value - values[0], drawn - draws[0]) if index else None
+    for name, aggregate in aggregates.items():
+        values = [float(aggregate(statistics.sum(axis=0))) for statistics in systems]
+        resampled_values = [aggregate(totals) for totals in resampled_totals]
+        for index, (value, resampled) in enumerate(zip(values, resampled_values, strict=True)):
+            low, high = confidence_interval(resampled)
+            p = None
+            if index > 0:
+                p = _paired_p_value(value - values[0], resampled - resampled_values[0])
             scores[index][name] = Score(value, low, high, p)
     return scores
 
 
-def _paired(difference: float, drawn: Counts) -> float:
-    """Two-sided: how often chance alone moves the difference by as much as its size. Equal systems get 1."""
-    return float((1 + np.sum(np.abs(drawn - difference) >= abs(difference) - 1e-9)) / (1 + RESAMPLES))
+def confidence_interval(resampled_values: Statistics) -> tuple[float, float]:
+    """The 95% percentile interval of a score's values over the resamples."""
+    low, high = np.percentile(resampled_values, [2.5, 97.5]).tolist()
+    return low, high
 
 
-def ratio(part: int, whole: int, scale: float = 100) -> Metric:
-    return lambda counts: scale * counts[..., part] / np.maximum(counts[..., whole], 1)
+def ratio(numerator: int, denominator: int, scale: float = 100) -> Aggregate:
+    """The aggregate that divides one summed statistic by another, given by their columns, times `scale`.
+
+    The denominator is a count, and a count of 0 is taken as 1.
+    """
+
+    def aggregate(totals: Statistics) -> Statistics:
+        return scale * totals[..., numerator] / np.maximum(totals[..., denominator], 1)
+
+    return aggregate
 
 
 def mean_scores(name: str, credits: Sequence[Sequence[float]]) -> list[dict[str, Score]]:
-    """For a metric that is each system's mean credit an item, from 0 to 1."""
-    return bootstrap([np.column_stack([each, np.ones(len(each))]) for each in credits], {name: ratio(0, 1)})
+    """Each system's mean credit as a percentage, under the key `name`. `credits` is (system, item), from 0 to 1."""
+    systems = [np.column_stack([system_credits, np.ones(len(system_credits))]) for system_credits in credits]
+    return bootstrap(systems, {name: ratio(0, 1)})
+
+
+def _resampled_totals(systems: Sequence[Statistics]) -> list[Statistics]:
+    """Each system's summed statistics, as (resample, statistic). All share the resamples, which pairs the tests."""
+    item_count = len(systems[0])
+    side_by_side = np.concatenate(systems, axis=1)
+    rng = np.random.default_rng(SEED)
+    totals = []
+    for _ in range(RESAMPLES):
+        drawn_items = rng.integers(item_count, size=item_count)
+        times_drawn = np.bincount(drawn_items, minlength=item_count)
+        totals.append(times_drawn @ side_by_side)
+    return np.split(np.array(totals), len(systems), axis=1)
+
+
+def _paired_p_value(difference: float, resampled_differences: Statistics) -> float:
+    """Two-sided: how often resampling moves the difference by at least its own size. Equal systems get 1."""
+    deviations = np.abs(resampled_differences - difference)
+    as_extreme = np.sum(deviations >= abs(difference) - _ROUNDING_ERROR)
+    return float((1 + as_extreme) / (1 + RESAMPLES))

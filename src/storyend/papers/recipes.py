@@ -1,10 +1,10 @@
-"""The tables and rows that `reproduce` makes: the papers' own, with a user's recipe laid over them."""
+"""The tables and rows that `reproduce` makes: the papers' own, with a user's recipe merged over them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -14,26 +14,45 @@ from storyend.storage.opening import FileName, read_toml
 
 BUDGETS = ("cpu", "paper")
 REFERENCE_ROWS = {"stories": "mgcn-dp", "cloze": "logic"}  # what each row's paired test is against
-Part = TypeVar("Part", bound=Settings)
+_SECTIONS = ("tables", "shared", "rows", "data")
+
+SectionT = TypeVar("SectionT", bound=Settings)
 
 
 class Table(Settings):
+    """A `[tables.NAME]` section.
+
+    A table with `shows` has no scores. It prints the endings of that other table's rows, for the test stories whose
+    numbers are in `stories`.
+    """
+
     title: str
     task: Literal["stories", "cloze"]
-    shows: str | None = None  # the table whose rows' endings it prints, for these `stories`
+    shows: str | None = None
     stories: list[PositiveInt] = Field(default_factory=list)
 
 
-class Shared(Settings):
-    """`settings` hold at both budgets. `inputs` gives a setting the files that were found for a kind of data."""
+class SharedSettings(Settings):
+    """A `[shared.NAME]` section.
 
-    settings: dict[str, Any] = Field(default_factory=dict)
-    cpu: dict[str, Any] = Field(default_factory=dict)
-    paper: dict[str, Any] = Field(default_factory=dict)
+    `settings` apply at every budget, and `cpu` and `paper` only at theirs. `inputs` maps a setting to the kinds of
+    data whose files are its value.
+    """
+
+    settings: dict[str, object] = Field(default_factory=dict)
+    cpu: dict[str, object] = Field(default_factory=dict)
+    paper: dict[str, object] = Field(default_factory=dict)
     inputs: dict[str, str | list[str]] = Field(default_factory=dict)
 
 
-class Row(Shared):
+class Row(SharedSettings):
+    """A `[rows.NAME]` section.
+
+    Its outputs come from one of: an `architecture` to train, a finished `model`, the trained row that it is a
+    `variant_of`, or a kind of data that is published `outputs`. `like` names the shared settings that it starts from.
+    `write` has its decoding options, `published` its paper's scores, and `minutes` its rough time at the cpu budget.
+    """
+
     title: str = ""
     tables: list[str] = Field(min_length=1)
     architecture: str | None = None
@@ -41,76 +60,120 @@ class Row(Shared):
     variant_of: str | None = None
     outputs: str | None = None
     like: list[str] = Field(default_factory=list)
-    write: dict[str, Any] = Field(default_factory=dict)
+    write: dict[str, object] = Field(default_factory=dict)
     published: dict[str, float] = Field(default_factory=dict)
     minutes: float = Field(0, ge=0)
     note: str = ""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(own is not None for own in (self.architecture, self.model, self.variant_of, self.outputs)) != 1:
+        sources = (self.architecture, self.model, self.variant_of, self.outputs)
+        given_sources = [source for source in sources if source is not None]
+        if len(given_sources) != 1:
             raise ValueError("it needs exactly one of architecture, model, variant_of and outputs.")
         return self
 
 
 class Recipe:
+    """The papers' recipe, with the user's TOML `file` merged over it if there is one."""
+
     def __init__(self, file: FileName | None = None) -> None:
         self.name = str(file or "the papers' recipe")
-        whole = _merged(read_toml(Path(__file__).with_name("recipe.toml")), read_toml(file) if file else {})
-        if unknown := [key for key in whole if key not in ("tables", "shared", "rows", "data")]:
-            raise StoryEndError(f"{self.name}: [{unknown[0]}] is no section. Use [rows.NAME], [shared.NAME] or [data].")
-        self.tables = self._parts(whole, "tables", Table)
-        self.shared = self._parts(whole, "shared", Shared)
-        self.rows = self._parts(whole, "rows", Row)
-        self.data: dict[str, str] = whole.get("data", {})
-        if not (isinstance(self.data, dict) and all(isinstance(own, str) for own in self.data.values())):
-            raise StoryEndError(f'{self.name}: [data] gives files by kind. Write it as roc-test = "test.csv".')
-        trained = [name for name, row in self.rows.items() if row.architecture]
-        for name, row in self.rows.items():
-            self._require(f"rows.{name}", "table", row.tables, self.tables)
-            self._require(f"rows.{name}", "shared settings", row.like, self.shared)
-            self._require(f"rows.{name}", "trained row", [row.variant_of] if row.variant_of else [], trained)
-            if len({self.tables[table].task for table in row.tables}) > 1:
-                raise StoryEndError(f"{self.name}, [rows.{name}]: a row is a writer or a judge. Name tables of one.")
-        for name, table in self.tables.items():
-            self._require(f"tables.{name}", "table", [table.shows] if table.shows else [], self.tables)
+        document: Mapping[str, object] = read_toml(Path(__file__).with_name("recipe.toml"))
+        if file:
+            document = _merged(document, read_toml(file))
+        for section in document:
+            if section not in _SECTIONS:
+                raise StoryEndError(
+                    f"{self.name}: [{section}] is not a section. Use [rows.NAME], [shared.NAME] or [data]."
+                )
+        self.tables = self._read_sections(document, "tables", Table)
+        self.shared = self._read_sections(document, "shared", SharedSettings)
+        self.rows = self._read_sections(document, "rows", Row)
+        self.data = self._read_data(document)
+        self._check_references()
 
     def rows_of(self, table: str) -> list[str]:
-        shown = self.tables[table].shows or table
-        return [name for name, row in self.rows.items() if shown in row.tables]
+        """The names of the rows of `table`."""
+        source_table = self.tables[table].shows or table
+        return [name for name, row in self.rows.items() if source_table in row.tables]
 
-    def layers(self, name: str) -> list[Shared]:
-        """What a row's settings are made of. A later one overrides an earlier."""
+    def layers(self, name: str) -> list[SharedSettings]:
+        """The sections that the settings of the row `name` come from. A later one overrides an earlier one."""
         row = self.rows[name]
-        return [*(self.layers(row.variant_of) if row.variant_of else ()), *map(self.shared.__getitem__, row.like), row]
+        inherited = self.layers(row.variant_of) if row.variant_of else []
+        shared = [self.shared[shared_name] for shared_name in row.like]
+        return [*inherited, *shared, row]
 
-    def settings(self, name: str, budget: str) -> dict[str, Any]:
-        parts = (part for layer in self.layers(name) for part in (layer.settings, getattr(layer, budget)))
-        return {key: value for part in parts for key, value in part.items()}
+    def settings(self, name: str, budget: str) -> dict[str, object]:
+        """The training settings of the row `name` at `budget`, which is one of `BUDGETS`."""
+        settings: dict[str, object] = {}
+        for layer in self.layers(name):
+            settings.update(layer.settings)
+            settings.update(getattr(layer, budget))
+        return settings
 
     def inputs(self, name: str) -> dict[str, str | list[str]]:
-        return {key: value for layer in self.layers(name) for key, value in layer.inputs.items()}
+        """The settings of the row `name` that take files, each with the kinds of data that it needs."""
+        inputs: dict[str, str | list[str]] = {}
+        for layer in self.layers(name):
+            inputs.update(layer.inputs)
+        return inputs
 
-    def _parts(self, whole: Mapping[str, Any], section: str, kind: type[Part]) -> dict[str, Part]:
-        given, parts = whole[section], {}
-        if not (isinstance(given, dict) and all(isinstance(values, dict) for values in given.values())):
-            raise StoryEndError(f"{self.name}: {section} holds named sections. Begin each with [{section}.NAME].")
-        for name, values in given.items():
+    def _read_sections(self, document: Mapping[str, object], group: str, schema: type[SectionT]) -> dict[str, SectionT]:
+        """Validates every `[group.NAME]` section against `schema`."""
+        values_by_name = document[group]
+        if not isinstance(values_by_name, dict) or not all(isinstance(v, dict) for v in values_by_name.values()):
+            raise StoryEndError(f"{self.name}: {group} must have named sections. Begin each with [{group}.NAME].")
+        sections = {}
+        for name, values in values_by_name.items():
+            location = f"{self.name}, [{group}.{name}]"
+            if not name.replace("-", "").replace("_", "").isalnum():
+                raise StoryEndError(f"{location}: its name is used as a file name. Use letters, digits and hyphens.")
             try:
-                if not name.replace("-", "").replace("_", "").isalnum():
-                    raise StoryEndError("its name becomes a file's. Use letters, digits and hyphens.")
-                parts[name] = kind.of(values)
+                sections[name] = schema.of(values)
             except StoryEndError as error:
-                raise StoryEndError(f"{self.name}, [{section}.{name}]: {error}") from error
-        return parts
+                raise StoryEndError(f"{location}: {error}") from error
+        return sections
 
-    def _require(self, place: str, what: str, names: list[str], known: Any) -> None:
-        for name in names:
-            if name not in known:
-                raise StoryEndError(f"{self.name}, [{place}]: there is no {what} named {name}. {suggest(name, known)}")
+    def _read_data(self, document: Mapping[str, object]) -> dict[str, str]:
+        files = document.get("data", {})
+        if not isinstance(files, dict) or not all(isinstance(file, str) for file in files.values()):
+            raise StoryEndError(f'{self.name}: [data] gives files by kind. Write it as roc-test = "test.csv".')
+        return files
+
+    def _check_references(self) -> None:
+        """Checks that every table, row and shared section that a section names exists."""
+        trained_rows = [name for name, row in self.rows.items() if row.architecture]
+        for name, row in self.rows.items():
+            section = f"rows.{name}"
+            for table_name in row.tables:
+                self._require_known(section, "table", table_name, self.tables)
+            for shared_name in row.like:
+                self._require_known(section, "shared section", shared_name, self.shared)
+            if row.variant_of:
+                self._require_known(section, "trained row", row.variant_of, trained_rows)
+            tasks = {self.tables[table_name].task for table_name in row.tables}
+            if len(tasks) > 1:
+                raise StoryEndError(
+                    f"{self.name}, [{section}]: a row is either a writer or a judge. Name tables of one kind only."
+                )
+        for name, table in self.tables.items():
+            if table.shows:
+                self._require_known(f"tables.{name}", "table", table.shows, self.tables)
+
+    def _require_known(self, section: str, kind: str, name: str, known: Collection[str]) -> None:
+        if name not in known:
+            raise StoryEndError(f"{self.name}, [{section}]: there is no {kind} named {name}. {suggest(name, known)}")
 
 
-def _merged(under: Any, over: Any) -> Any:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+def _merged(base: Mapping[str, object], overrides: Mapping[str, object]) -> dict[str, object]:
+    """`base` with `overrides` applied. Tables are merged key by key, and any other value is replaced."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        base_value = base.get(key)
+        if isinstance(base_value, dict) and isinstance(value, dict):
+            merged[key] = _merged(base_value, value)
+        else:
+            merged[key] = value
+    return merged

@@ -1,9 +1,9 @@
-"""Makes a table: finds what is missing, runs what is left, and scores all its rows alike."""
+"""Makes a table: finds what is missing, runs the unfinished rows, and scores all the rows the same way."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from storyend.errors import StoryEndError, suggest
 from storyend.evaluation.comparison import Comparison
@@ -15,88 +15,138 @@ from storyend.papers.publishing import FLOORS, publish, publish_cases
 from storyend.papers.recipes import REFERENCE_ROWS
 from storyend.papers.results import Record, Results
 from storyend.papers.rows import DATA, Bench, Job
-from storyend.records import Reproduced, System
+from storyend.records import Reproduced, Score, Story
 
 log = logging.getLogger(__name__)
 
+# Rows that were not asked for are still compared with the others, so their records must agree on these.
+_COMPARABILITY_KEYS = ("test data", "budget")
+
 
 class Reproduction:
+    """One run of `reproduce`, for the recipe's table named `table`. `bench` has what all its rows share."""
+
     def __init__(self, bench: Bench, table: str) -> None:
-        self.bench, self.table = bench, table
+        self.bench = bench
+        self.table = table
         self.results = Results(bench.out / "results")
-        self.names = bench.recipe.rows_of(table)
+        self.row_names = bench.recipe.rows_of(table)
 
     def __call__(self, only: Sequence[str], seeds: int, cases: Sequence[int]) -> Reproduced:
-        for name in only:
-            if name not in self.names:
-                raise StoryEndError(f"{self.table} has no row named {name}. {suggest(name, self.names)}")
-        jobs = [Job(self.bench, name) for name in only or self.names]
-        lacking = {job.name: lacks for job in jobs if (lacks := job.lacks())}
-        for need in dict.fromkeys(need for lacks in lacking.values() for need in lacks):
-            log.warning("left out: %s. They need %s", ", ".join(k for k in lacking if need in lacking[k]), need)
-        jobs = [job for job in jobs if job.name not in lacking]
-        if not jobs:
-            raise StoryEndError(f"no row of {self.table} has what it needs. Get {next(iter(lacking.values()))[0]}.")
-        for job in jobs:
-            job.check()
+        """Runs the rows named in `only`, or all if it is empty, and writes the table.
+
+        Each trained row is run with `seeds` seeds. `cases` are the numbers of the stories for a table of endings.
+        """
+        jobs, lacking = self._runnable_jobs(only)
         task = self._task()
         if any(number > len(task.records) for number in cases):
             raise StoryEndError(f"the test set has {len(task.records)} stories. Pass --story with one of them, from 1.")
-        jobs += [Job(self.bench, job.name, seed) for seed in range(1, seeds) for job in jobs if job.architecture]
-        left = [job for job in jobs if not self._finished(job, task)]
-        self._announce(jobs, left)
-        for job in left:
+        trained_rows = [job.name for job in jobs if job.architecture]
+        for seed in range(1, seeds):
+            jobs += [Job(self.bench, name, seed) for name in trained_rows]
+
+        pending = [job for job in jobs if not self._is_finished(job, task)]
+        self._announce(jobs, pending)
+        for job in pending:
             log.info("row %s, seed %d", job.name, job.seed)
             record, outputs = job.run(task)
-            self.results.save(record | self._figures(task, outputs), outputs)
-        finished = [name for name in self.names if self._finished(Job(self.bench, name), task, strict=False)]
+            scored = {"signature": task.signature(), "figures": _figures_alone(task, outputs)}
+            self.results.save(record | scored, outputs)
+
+        finished = [name for name in self.row_names if self._is_finished(Job(self.bench, name), task, strict=False)]
         self._compare(task, finished)
         if self.bench.recipe.tables[self.table].shows:
             files = publish_cases(self.bench.recipe, self.table, self.results, task.records, cases, self.bench.out)
         else:
             files = publish(self.bench.recipe, self.table, self.results, self.bench.out)
-        return Reproduced(self.table, tuple(finished), {name: tuple(own) for name, own in lacking.items()}, files)
+        return Reproduced(self.table, tuple(finished), lacking, files)
 
-    def _task(self) -> Task:
-        file = self.bench.files[DATA[self.bench.task][2]]
-        return TASKS[self.bench.task](list(Reading(file, ReadOptions(), references=True)), "story")
+    def _runnable_jobs(self, only: Sequence[str]) -> tuple[list[Job], dict[str, tuple[str, ...]]]:
+        """A checked job for each row that can be run, and what each of the other rows lacks."""
+        for name in only:
+            if name not in self.row_names:
+                raise StoryEndError(f"{self.table} has no row named {name}. {suggest(name, self.row_names)}")
+        jobs = []
+        lacking = {}
+        for name in only or self.row_names:
+            job = Job(self.bench, name)
+            if needs := job.lacks():
+                lacking[name] = tuple(needs)
+            else:
+                jobs.append(job)
 
-    def _finished(self, job: Job, task: Task, *, strict: bool = True) -> bool:
+        rows_by_need: dict[str, list[str]] = {}
+        for name, row_needs in lacking.items():
+            for need in row_needs:
+                rows_by_need.setdefault(need, []).append(name)
+        for need, names in rows_by_need.items():
+            log.warning("left out: %s. They need %s", ", ".join(names), need)
+        if not jobs:
+            first_need = next(iter(rows_by_need))
+            raise StoryEndError(f"no row of {self.table} has what it needs. Get {first_need}.")
+
+        for job in jobs:
+            job.check()
+        return jobs, lacking
+
+    def _task(self) -> Task[Story]:
+        _, _, test_kind = DATA[self.bench.task]
+        stories = list(Reading(self.bench.files[test_kind], ReadOptions(), references=True))
+        return TASKS[self.bench.task](stories, "story")
+
+    def _is_finished(self, job: Job, task: Task[Story], *, strict: bool = True) -> bool:
+        """Whether the job has a record. Raises if that record was made in a different way.
+
+        Without `strict`, only the differences that make rows incomparable count.
+        """
         record = self.results.record(job.name, job.seed)
         if record is None:
             return False
-        wanted = job.described(task)
-        changed = [key for key in (wanted if strict else ("test data", "budget")) if record.get(key) != wanted[key]]
-        if changed:
-            raise StoryEndError(
-                f"{self.bench.out} holds the row {job.name} with other {changed[0]}. Name a new folder with --out."
-            )
+        expected = job.described(task)
+        checked_keys = tuple(expected) if strict else _COMPARABILITY_KEYS
+        for key in checked_keys:
+            if record.get(key) != expected[key]:
+                raise StoryEndError(
+                    f"{self.bench.out} already has the row {job.name}, with different {key}. "
+                    "Name a new folder with --out."
+                )
         return True
 
-    def _announce(self, jobs: Sequence[Job], left: Sequence[Job]) -> None:
-        if "vectors" not in self.bench.files and any("vectors" in self.bench.recipe.inputs(job.name) for job in left):
+    def _announce(self, jobs: Sequence[Job], pending: Sequence[Job]) -> None:
+        uses_vectors = any("vectors" in self.bench.recipe.inputs(job.name) for job in pending)
+        if uses_vectors and "vectors" not in self.bench.files:
             log.warning(
-                "there are no word vectors, so rows learn their own, and score lower. Get %s", SOURCES["vectors"]
+                "there are no word vectors, so rows train their own and score lower. Get %s", SOURCES["vectors"]
             )
-        minutes = sum(job.minutes for job in left)
-        time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 2):.0f} minutes"
-        estimate = f"; the other {len(left)} will take roughly {time} on one processor core" if left else ""
-        log.info("%d of %d runs are finished%s", len(jobs) - len(left), len(jobs), estimate)
+        message = f"{len(jobs) - len(pending)} of {len(jobs)} runs are finished"
+        if pending:
+            minutes = sum(job.minutes for job in pending)
+            duration = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 2):.0f} minutes"
+            message += f"; the other {len(pending)} will take roughly {duration} on one CPU core"
+        log.info("%s", message)
 
-    def _figures(self, task: Task, outputs: Sequence[str]) -> Record:
-        (scores,) = task.scores([outputs])
-        return {"signature": task.signature(), "figures": System("", scores).to_dict()["metrics"]}
+    def _compare(self, task: Task[Story], finished: Sequence[str]) -> None:
+        """Stores the floors' scores. If the paper's own model is finished, also stores paired tests against it."""
+        reference_row = REFERENCE_ROWS[self.bench.task]
+        if self.results.record(reference_row) is None:
+            floors = {name: _figures_alone(task, outputs) for name, outputs in task.floors().items()}
+        else:
+            comparison = Comparison(task)
+            comparison.systems = {name: self.results.outputs(name) for name in (reference_row, *finished)}
+            report = comparison.report()
+            for system in report.systems:
+                record = self.results.record(system.name) or {}
+                self.results.save(record | {"figures": _figures(system.metrics)})
+            floors = {floor.name: _figures(floor.metrics) for floor in report.floors}
+        self.results.save({"row": FLOORS[self.bench.task], "seed": 0, "signature": task.signature(), "floors": floors})
 
-    def _compare(self, task: Task, finished: Sequence[str]) -> None:
-        """Adds each row's paired test against the paper's own model, where that is finished, and the floors."""
-        reference = REFERENCE_ROWS[self.bench.task]
-        tested = self.results.record(reference) is not None
-        comparison = Comparison(task)
-        comparison.systems = {name: self.results.outputs(name) for name in [reference] * tested + list(finished)}
-        report = comparison.report()
-        for system in report.systems if tested else ():
-            self.results.save((self.results.record(system.name) or {}) | {"figures": system.to_dict()["metrics"]})
-        floors = {floor.name: floor.to_dict()["metrics"] for floor in report.floors}
-        if not tested:
-            floors = {name: self._figures(task, outputs)["figures"] for name, outputs in task.floors().items()}
-        self.results.save({"row": FLOORS[self.bench.task], "seed": 0, "signature": report.signature, "floors": floors})
+
+def _figures(scores: Mapping[str, Score]) -> Record:
+    """Scores as a record stores them."""
+    return {name: score.to_dict() for name, score in scores.items()}
+
+
+def _figures_alone(task: Task[Story], outputs: Sequence[str]) -> Record:
+    """One system's scores, with no paired test."""
+    (scores,) = task.scores([outputs])
+    return _figures(scores)

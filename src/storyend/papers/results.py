@@ -1,11 +1,11 @@
-"""The record of a finished row, and its endings or choices. storyend ships those of its own runs."""
+"""The stored record of each finished row, and its endings or choices. storyend ships those of its own runs."""
 
 from __future__ import annotations
 
 import lzma
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from storyend.errors import StoryEndError
 from storyend.evaluation.standard_split import standard_keys, whole_key
@@ -14,59 +14,92 @@ from storyend.records import Story
 from storyend.storage import checkpoint
 from storyend.storage.atomic import make_folder, replacing, write_json
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a JSON object, whose keys depend on the kind of row
 SHIPPED = Path(__file__).with_name("records")
-_STANDARD = {"stories": ("writers", "test", "ROCStories test set"), "cloze": ("judges", "cloze-test", "2016 test set")}
+
+
+class _TestSet(NamedTuple):
+    """A standard test set: the table whose rows were run on it, its part of the split, and its name in messages."""
+
+    table: str
+    part: str
+    name: str
+
+
+_TEST_SETS = {
+    "stories": _TestSet("writers", "test", "ROCStories test set"),
+    "cloze": _TestSet("judges", "cloze-test", "2016 test set"),
+}
 
 
 class Results:
+    """The records and outputs in `folder`, by the row's name and the seed."""
+
     def __init__(self, folder: Path = SHIPPED) -> None:
         self.folder = folder
 
     def record(self, row: str, seed: int = 0) -> Record | None:
-        name = f"{_stem(row, seed)}.json"
-        return checkpoint.read_json(self.folder, name) if (self.folder / name).exists() else None
+        """The row's record, or `None` if it is not finished."""
+        name = f"{_file_stem(row, seed)}.json"
+        if not (self.folder / name).exists():
+            return None
+        return checkpoint.read_json(self.folder, name)
 
     def seeds(self, row: str) -> list[Record]:
+        """The row's records for the seeds 0, 1, 2 and so on, as far as they are finished."""
         records: list[Record] = []
-        while record := self.record(row, len(records)):
+        while record := self.record(row, seed=len(records)):
             records.append(record)
         return records
 
     def has_outputs(self, row: str) -> bool:
+        """Whether the row's outputs are stored. Those that other authors published are not shipped."""
         return (self.folder / f"{row}.txt.xz").exists()
 
     def outputs(self, row: str, seed: int = 0) -> list[str]:
-        name = f"{_stem(row, seed)}.txt.xz"
+        """The row's output for each test item."""
+        name = f"{_file_stem(row, seed)}.txt.xz"
         with checkpoint.reading(self.folder, name):
-            return lzma.decompress((self.folder / name).read_bytes()).decode().split("\n")[:-1]
+            text = lzma.decompress((self.folder / name).read_bytes()).decode()
+        return text.split("\n")[:-1]
 
     def save(self, record: Record, outputs: Sequence[str] | None = None) -> None:
-        """The record comes last: it is what marks the row as finished."""
-        stem = _stem(record["row"], record["seed"])
+        """Stores `record` under its row and seed, with its `outputs` if they are given."""
+        stem = _file_stem(record["row"], record["seed"])
         make_folder(self.folder)
         if outputs is not None:
+            text = "".join(f"{output}\n" for output in outputs)
             with replacing(self.folder / f"{stem}.txt.xz") as draft:
-                draft.write_bytes(lzma.compress("".join(f"{line}\n" for line in outputs).encode()))
+                draft.write_bytes(lzma.compress(text.encode()))
+        # The record is written last, because it is what marks the row as finished.
         write_json(self.folder / f"{stem}.json", record)
 
 
-def _stem(row: str, seed: int) -> str:
+def _file_stem(row: str, seed: int) -> str:
     return f"{row}.seed-{seed}" if seed else row
 
 
 def baselines(stories: Sequence[Story], task: str) -> dict[str, list[str]]:
-    """The shipped outputs for these stories, which may be any of the standard test set, in any order."""
-    if task not in _STANDARD:
+    """Each shipped row's outputs for `stories`, which may be any of the standard test set, in any order.
+
+    `task` is `stories` or `cloze`.
+    """
+    if task not in _TEST_SETS:
         raise StoryEndError("there are baselines for endings and for cloze items only. Leave --baselines out.")
-    table, part, name = _STANDARD[task]
-    places = {key: place for place, key in enumerate(standard_keys(part))}
-    keys = list(map(whole_key, stories))
-    if strangers := sum(key not in places for key in keys):
+    test_set = _TEST_SETS[task]
+    index_by_key = {key: index for index, key in enumerate(standard_keys(test_set.part))}
+    keys = [whole_key(story) for story in stories]
+    unknown_keys = [key for key in keys if key not in index_by_key]
+    if unknown_keys:
         raise StoryEndError(
-            f"--baselines has outputs for the standard {name}, and {strangers} of these {len(keys)} items are not "
-            "in it. Score on that set, which `storyend split` makes of the official downloads."
+            f"--baselines has outputs for the standard {test_set.name}, and {len(unknown_keys)} of these {len(keys)} "
+            "items are not in it. Score on that set, which `storyend split` makes from the official downloads."
         )
+
     shipped = Results()
-    outputs = {row: shipped.outputs(row) for row in Recipe().rows_of(table) if shipped.has_outputs(row)}
-    return {row: [lines[places[key]] for key in keys] for row, lines in outputs.items()}
+    outputs_by_row = {}
+    for row in Recipe().rows_of(test_set.table):
+        if shipped.has_outputs(row):
+            outputs = shipped.outputs(row)
+            outputs_by_row[row] = [outputs[index_by_key[key]] for key in keys]
+    return outputs_by_row

@@ -30,6 +30,7 @@ from storyend.papers.recipes import Recipe, Row
 from storyend.papers.results import Record
 from storyend.pretrained import PREFIX
 from storyend.pretrained.hub import has_extra
+from storyend.records import Story
 from storyend.storage import checkpoint
 from storyend.storage.atomic import write_json
 from storyend.text.graphs import kept_heads
@@ -115,7 +116,7 @@ class Job:
         except StoryEndError as error:
             raise StoryEndError(f"the row {self.name}: {error}") from error
 
-    def described(self, task: Task) -> Record:
+    def described(self, task: Task[Story]) -> Record:
         """What makes this the row that it is. A record that agrees on all of it need not be made again."""
         settings = self.bench.recipe.settings(self.name, self.bench.budget) | dict(self.bench.overrides)
         described = {
@@ -130,7 +131,7 @@ class Job:
         }
         return dict(json.loads(json.dumps(described)))
 
-    def run(self, task: Task) -> tuple[Record, list[str]]:
+    def run(self, task: Task[Story]) -> tuple[Record, list[str]]:
         if self.row.outputs:
             file, ids = self.bench.files[self.row.outputs], [story.id for story in task.records]
             return self.described(task), read_outputs(file, ids, choices=self.bench.task == "cloze")
@@ -179,7 +180,7 @@ class Job:
         }
         return found | bench.recipe.settings(self.name, bench.budget) | dict(bench.overrides) | {"seed": self.seed}
 
-    def _facts(self, loaded: Loaded, task: Task) -> Record:
+    def _facts(self, loaded: Loaded, task: Task[Story]) -> Record:
         model, made = loaded.model, loaded.record
         facts = {
             "data": {**made.get("data", {}), **{key: value for key, value in made.items() if key.endswith(" data")}},

@@ -5,42 +5,56 @@ from __future__ import annotations
 from pathlib import Path
 
 from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Sentence, Word
-from storyend.render.drawing import LOGIC, change_bar, logic_bar, tree
-from storyend.render.explanation_text import LABELS, POOLED, TREES, WITHOUT, closing_notes, logic_text, verdict
+from storyend.render.drawing import LOGIC_COLOURS, change_bar, dependency_tree, logic_bar, logic_shares
+from storyend.render.explanation_text import (
+    LOGIC_NOTE,
+    TITLE,
+    WITHOUT_NOTE,
+    closing_notes,
+    ending_summary,
+    logic_text,
+    tree_note,
+)
 from storyend.render.markup import Markup, joined, tag
 
 STYLE = Path(__file__).with_name("explanation.css")
-_PAGE = ":root{color-scheme:light dark}body{max-width:56rem;margin:2rem auto;padding:0 1rem;font-family:sans-serif}"
-_BAR = 120
+_PAGE_CSS = ":root{color-scheme:light dark}body{max-width:56rem;margin:2rem auto;padding:0 1rem;font-family:sans-serif}"
+_META = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
+_BAR_WIDTH = 120
 
 
 def explanation_page(explanation: ExplanationParts) -> str:
-    head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">')
-    title = "Why this ending?"
-    body = tag("body", tag("h1", title), fragment(explanation))
-    return "<!doctype html>" + tag("html", tag("head", head, tag("title", title), _style(_PAGE)), body, lang="en")
+    """A complete HTML document."""
+    head = tag("head", _META, tag("title", TITLE), _style(_PAGE_CSS))
+    body = tag("body", tag("h1", TITLE), _fragment(explanation))
+    return "<!doctype html>" + tag("html", head, body, lang="en")
 
 
 def styled_fragment(explanation: ExplanationParts) -> str:
-    return str(joined(_style(""), fragment(explanation)))
+    """A `div` and its styles, to put inside another page."""
+    return str(joined(_style(), _fragment(explanation)))
 
 
-def _style(more: str) -> Markup:
-    return tag("style", Markup(more + STYLE.read_text(encoding="utf-8")))
+def _style(page_css: str = "") -> Markup:
+    return tag("style", Markup(page_css + STYLE.read_text(encoding="utf-8")))
 
 
-def fragment(explanation: ExplanationParts) -> Markup:
-    pools = explanation.sentences[0].tokens[0].pooled is not None
+def _fragment(explanation: ExplanationParts) -> Markup:
+    warnings = [_hint(f"Note: {warning}") for warning in explanation.warnings]
+    chain_links = [tag("li", tag("span", " ".join(words))) for words in explanation.clue_chain if words]
+    endings = [_ending(ending, explanation) for ending in explanation.endings]
+    trees = [_tree(sentence) for sentence in explanation.sentences]
+    notes = [_hint(note) for note in closing_notes(explanation)]
     return tag(
         "div",
-        (_hint(f"Note: {warning}") for warning in explanation.warnings),
+        warnings,
         tag("h3", "The clue chain"),
-        tag("ol", (tag("li", tag("span", " ".join(own))) for own in explanation.clue_chain if own), class_="chain"),
-        (_ending(ending, explanation) for ending in explanation.endings),
+        tag("ol", chain_links, class_="chain"),
+        endings,
         tag("h3", "How each sentence is built"),
-        _hint(f"{TREES} {POOLED * pools}"),
-        tag("div", map(_tree, explanation.sentences), class_="trees"),
-        map(_hint, closing_notes(explanation)),
+        _hint(tree_note(explanation)),
+        tag("div", trees, class_="trees"),
+        notes,
         class_="storyend-explanation",
     )
 
@@ -50,51 +64,58 @@ def _hint(text: str) -> Markup:
 
 
 def _tree(sentence: Sentence) -> Markup:
-    shapes, width, height = tree(sentence)
+    shapes, width, height = dependency_tree(sentence)
     picture = tag("svg", shapes, width=width, height=height, role="img", aria_label=f"The tree of: {sentence.text}")
     return tag("div", picture, class_="tree", tabindex=0, role="group", aria_label=sentence.text)
 
 
 def _ending(ending: ExplainedEnding, explanation: ExplanationParts) -> Markup:
-    parts = [tag("h3", ending.text, class_="ending"), _hint(verdict(ending, explanation))]
+    parts = [tag("h3", ending.text, class_="ending"), _hint(ending_summary(ending, explanation))]
     if ending.logic or ending.without:
-        parts += [tag("h4", "What the judge makes of each sentence"), _judged(ending, explanation)]
-        parts += [_hint(LABELS)] * bool(ending.logic) + [_hint(WITHOUT)] * bool(ending.without)
+        parts.append(tag("h4", "What the judge makes of each sentence"))
+        parts.append(_judge_table(ending, explanation))
+    if ending.logic:
+        parts.append(_hint(LOGIC_NOTE))
+    if ending.without:
+        parts.append(_hint(WITHOUT_NOTE))
     if ending.attention:
-        words = tag("ol", map(_word, ending.attention), class_="words")
-        parts += [tag("h4", "Where the writer looks for each word"), words]
+        parts.append(tag("h4", "Where the writer looks for each word"))
+        parts.append(tag("ol", map(_word, ending.attention), class_="words"))
     return tag("section", parts)
 
 
 def _word(word: Word) -> Markup:
-    attended = (
-        tag(
-            "span", own.text, title=f"{own.weight:.0%}, sentence {own.sentence + 1}", class_=f"heat-{_heat(own.weight)}"
-        )
-        for own in word.attends
-    )
-    return tag("li", tag("b", word.text), attended)
+    attended_words = []
+    for attended in word.attends:
+        tooltip = f"{attended.weight:.0%}, sentence {attended.sentence + 1}"
+        heat_level = min(4, int(attended.weight * 16))  # the style sheet has five shades
+        attended_words.append(tag("span", attended.text, title=tooltip, class_=f"heat-{heat_level}"))
+    return tag("li", tag("b", word.text), attended_words)
 
 
-def _heat(weight: float) -> int:
-    return min(4, int(weight * 16))
+def _judge_table(ending: ExplainedEnding, explanation: ExplanationParts) -> Markup:
+    titles = ["Sentence"]
+    if ending.logic:
+        titles.append(joined(tag("span", label, class_=f"key {label}") for label in LOGIC_COLOURS))
+    if ending.without:
+        titles.append("Score without it")
+    header = tag("tr", [tag("th", title, scope="col") for title in titles])
 
-
-def _judged(ending: ExplainedEnding, explanation: ExplanationParts) -> Markup:
-    def bar(shapes: Markup) -> Markup:
-        return tag("svg", shapes, viewBox=f"0 0 {_BAR} 10", preserveAspectRatio="none", aria_hidden="true")
-
-    key = (tag("span", name, class_=f"key {name}") for name in LOGIC)
-    heads = ["Sentence", *[joined(key)] * bool(ending.logic), *["Score without it"] * bool(ending.without)]
     rows = []
-    for k, sentence in enumerate(explanation.sentences):
+    for index, sentence in enumerate(explanation.sentences):
         cells = [tag("th", sentence.text, scope="row")]
         if ending.logic:
-            own = ending.logic[k]
-            shares = tag("small", " · ".join(f"{getattr(own, name):.0%}" for name in LOGIC))
-            cells.append(tag("td", bar(logic_bar(own, _BAR)), shares, title=logic_text(own)))
+            logic = ending.logic[index]
+            shares = " · ".join(f"{share:.0%}" for share in logic_shares(logic).values())
+            bar = _bar_picture(logic_bar(logic, _BAR_WIDTH))
+            cells.append(tag("td", bar, tag("small", shares), title=logic_text(logic)))
         if ending.without:
-            drawn = change_bar(ending.without[k], max(map(abs, ending.without)), _BAR)
-            cells.append(tag("td", bar(drawn), tag("small", f"{ending.without[k]:+z.2f}")))
+            change = ending.without[index]
+            bar = _bar_picture(change_bar(change, ending.without, _BAR_WIDTH))
+            cells.append(tag("td", bar, tag("small", f"{change:+z.2f}")))
         rows.append(tag("tr", cells))
-    return tag("table", tag("thead", tag("tr", (tag("th", own, scope="col") for own in heads))), tag("tbody", rows))
+    return tag("table", tag("thead", header), tag("tbody", rows))
+
+
+def _bar_picture(shapes: Markup) -> Markup:
+    return tag("svg", shapes, viewBox=f"0 0 {_BAR_WIDTH} 10", preserveAspectRatio="none", aria_hidden="true")

@@ -2,89 +2,138 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from textwrap import shorten, wrap
 
-from storyend.explanation_parts import ExplainedEnding, ExplanationParts
-from storyend.render.drawing import POOL, Drawing, change_bar, logic_bar, text_width, tree
-from storyend.render.explanation_text import POOLED, TREES, WITHOUT, chain_text, closing_notes, logic_text, verdict
+from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Word
+from storyend.render.drawing import POOLED_COLOUR, Drawing, change_bar, dependency_tree, logic_bar, text_width
+from storyend.render.explanation_text import (
+    TITLE,
+    WITHOUT_NOTE,
+    closing_notes,
+    clue_chain_text,
+    ending_summary,
+    logic_text,
+    tree_note,
+)
 from storyend.render.markup import Markup, joined, tag
 
-_MARGIN, _WIDTH, _BAR = 24, 840, 110
+_MARGIN = 24
+_GAP = 10  # between two parts
+_TEXT_WIDTH = 840  # a long sentence's tree may be wider
+_BAR_WIDTH = 110
+_LINE_SPACING = 1.4
+_CHARACTER_WIDTH = 0.56  # on average, as a share of the font size
 
 
 def explanation_svg(explanation: ExplanationParts) -> str:
-    pools = explanation.sentences[0].tokens[0].pooled is not None
-    parts = [*map(tree, explanation.sentences), _hint(f"{TREES} {POOLED * pools}")]
-    parts.append(_text(f"Clue chain: {chain_text(explanation)}", 15, font_weight="bold"))
+    """A complete SVG document."""
+    parts = [dependency_tree(sentence) for sentence in explanation.sentences]
+    parts.append(_hint(tree_note(explanation)))
+    parts.append(_heading(clue_chain_text(explanation)))
     for ending in explanation.endings:
-        parts += [_text(f"Ending: {ending.text}", 15, font_weight="bold"), _hint(verdict(ending, explanation))]
-        parts += [_attention(ending), _judged(ending, explanation)]
-    notes = [WITHOUT] * any(own.without for own in explanation.endings) + closing_notes(explanation)
-    placed, y = [], float(_MARGIN)
-    for part in (*parts, _hint(" ".join([*explanation.warnings, *notes]))):
-        placed.append(_at(part.shapes, _MARGIN, y))
-        y += part.height + 10 * bool(part.height)
-    width, height = round(max(_WIDTH, *(part.width for part in parts)) + 2 * _MARGIN), round(y + _MARGIN - 10)
-    return str(
-        tag(
-            "svg",
-            tag("title", "Why this ending?"),
-            tag("rect", width="100%", height="100%", fill="#fffdf8"),
-            placed,
-            xmlns="http://www.w3.org/2000/svg",
-            viewBox=f"0 0 {width} {height}",
-            width=width,
-            height=height,
-            font_family="Helvetica, Arial, sans-serif",
-            color="#26221c",
-            fill="currentColor",
-        )
+        parts.append(_heading(f"Ending: {ending.text}"))
+        parts.append(_hint(ending_summary(ending, explanation)))
+        parts.append(_attention(ending))
+        parts.append(_judge_rows(ending, explanation))
+
+    notes = list(explanation.warnings)
+    if any(ending.without for ending in explanation.endings):
+        notes.append(WITHOUT_NOTE)
+    notes += closing_notes(explanation)
+    parts.append(_hint(" ".join(notes)))
+
+    shapes, width, height = _stacked(parts)
+    picture = tag(
+        "svg",
+        tag("title", TITLE),
+        tag("rect", width="100%", height="100%", fill="#fffdf8"),
+        shapes,
+        xmlns="http://www.w3.org/2000/svg",
+        viewBox=f"0 0 {width} {height}",
+        width=width,
+        height=height,
+        font_family="Helvetica, Arial, sans-serif",
+        color="#26221c",
+        fill="currentColor",
     )
+    return str(picture)
 
 
-def _at(shapes: Markup, x: float, y: float) -> Markup:
+def _stacked(parts: Sequence[Drawing]) -> Drawing:
+    """The parts one under another, inside the margins."""
+    shapes = []
+    y = float(_MARGIN)
+    for part in parts:
+        shapes.append(_moved(part.shapes, _MARGIN, y))
+        if part.height:
+            y += part.height + _GAP
+    content_width = max(_TEXT_WIDTH, *(part.width for part in parts))
+    return Drawing(joined(shapes), round(content_width + 2 * _MARGIN), round(y + _MARGIN - _GAP))
+
+
+def _moved(shapes: Markup, x: float, y: float) -> Markup:
     return tag("g", shapes, transform=f"translate({x:.0f} {y:.0f})")
 
 
-def _text(text: str, size: int, **style: str | float) -> Drawing:
-    lines = wrap(text, int(_WIDTH / size / 0.56))
-    shapes = joined(tag("text", line, y=size * (1 + 1.4 * k), font_size=size, **style) for k, line in enumerate(lines))
-    return Drawing(shapes, 0, size * 1.4 * len(lines))
+def _paragraph(text: str, font_size: int, **style: str | float) -> Drawing:
+    lines = wrap(text, int(_TEXT_WIDTH / font_size / _CHARACTER_WIDTH))
+    shapes = []
+    for index, line in enumerate(lines):
+        baseline = font_size * (1 + _LINE_SPACING * index)
+        shapes.append(tag("text", line, y=baseline, font_size=font_size, **style))
+    return Drawing(joined(shapes), 0, font_size * _LINE_SPACING * len(lines))
+
+
+def _heading(text: str) -> Drawing:
+    return _paragraph(text, 15, font_weight="bold")
 
 
 def _hint(text: str) -> Drawing:
-    return _text(text, 12, opacity=0.75)
+    return _paragraph(text, 12, opacity=0.75)
 
 
 def _attention(ending: ExplainedEnding) -> Drawing:
-    """Under each word, the story's words that the writer attends to most."""
-    shapes, x, y = [], 0.0, 0
+    """The ending's words, wrapped into lines, each above the story's words that it attends to."""
+    if not ending.attention:
+        return Drawing(Markup(), 0, 0)
+    columns = []
+    x, y = 0.0, 0
     for word in ending.attention:
-        width = 12 + max([text_width(word.text, 14), *(text_width(own.text, 11) for own in word.attends)])
-        if x and x + width > _WIDTH:
+        attended_widths = [text_width(attended.text, 11) for attended in word.attends]
+        width = 12 + max([text_width(word.text, 14), *attended_widths])
+        if x > 0 and x + width > _TEXT_WIDTH:
             x, y = 0, y + 80
-        column = [tag("text", word.text, x=width / 2, y=14, font_size=14)]
-        for k, own in enumerate(word.attends):
-            column.append(tag("rect", y=20 + 17 * k, width=width, height=15, rx=3, fill=POOL, opacity=own.weight**0.7))
-            column.append(tag("text", own.text, x=width / 2, y=31.5 + 17 * k, font_size=11))
-        shapes.append(_at(joined(column), x, y))
+        columns.append(_moved(_attention_column(word, width), x, y))
         x += width + 4
-    label = _hint("Under each word, the story's words that the writer attends to most.")
-    drawn = joined(tag("g", shapes, text_anchor="middle"), _at(label.shapes, 0, y + 74))
-    return Drawing(drawn, 0, y + 92) if shapes else Drawing(Markup(), 0, 0)
+    caption = _hint("Under each word are the story's words that the writer attends to most.")
+    shapes = joined(tag("g", columns, text_anchor="middle"), _moved(caption.shapes, 0, y + 74))
+    return Drawing(shapes, 0, y + 92)
 
 
-def _judged(ending: ExplainedEnding, explanation: ExplanationParts) -> Drawing:
+def _attention_column(word: Word, width: float) -> Markup:
+    shapes = [tag("text", word.text, x=width / 2, y=14, font_size=14)]
+    for index, attended in enumerate(word.attends):
+        top = 20 + 17 * index
+        opacity = attended.weight**0.7  # so that a small weight is still visible
+        shapes.append(tag("rect", y=top, width=width, height=15, rx=3, fill=POOLED_COLOUR, opacity=opacity))
+        shapes.append(tag("text", attended.text, x=width / 2, y=top + 11.5, font_size=11))
+    return joined(shapes)
+
+
+def _judge_rows(ending: ExplainedEnding, explanation: ExplanationParts) -> Drawing:
+    """For each sentence: its entailment probabilities, and the change in the score without it."""
+    sentences = explanation.sentences if ending.logic or ending.without else ()
     rows = []
-    for k, sentence in enumerate(explanation.sentences if ending.logic or ending.without else ()):
-        row = [tag("text", shorten(sentence.text, 40, placeholder=" …"), y=10)]
+    for index, sentence in enumerate(sentences):
+        cells = [tag("text", shorten(sentence.text, 40, placeholder=" …"), y=10)]
         if ending.logic:
-            row += [
-                _at(logic_bar(ending.logic[k], _BAR), 260, 0),
-                tag("text", logic_text(ending.logic[k]), x=378, y=10),
-            ]
+            logic = ending.logic[index]
+            cells.append(_moved(logic_bar(logic, _BAR_WIDTH), 260, 0))
+            cells.append(tag("text", logic_text(logic), x=378, y=10))
         if ending.without:
-            row.append(_at(change_bar(ending.without[k], max(map(abs, ending.without)), _BAR), 625, 0))
-            row.append(tag("text", f"{ending.without[k]:+z.2f} without it", x=743, y=10))
-        rows.append(_at(joined(row), 0, 20 * k))
+            change = ending.without[index]
+            cells.append(_moved(change_bar(change, ending.without, _BAR_WIDTH), 625, 0))
+            cells.append(tag("text", f"{change:+z.2f} without it", x=743, y=10))
+        rows.append(_moved(joined(cells), 0, 20 * index))
     return Drawing(tag("g", rows, font_size=12), 0, 20 * len(rows))

@@ -1,71 +1,128 @@
-"""An explanation as plain text, and the wording that its other forms share."""
+"""An explanation as plain text, and the wording that its HTML and SVG share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Logic, Sentence
-from storyend.render.terminal import RELATIVE, aligned, visible
+from storyend.render.drawing import LOGIC_COLOURS, logic_shares
+from storyend.render.terminal import PROBABILITY_NOTE, aligned, visible
 
-TREES = "The number under a word is its degree: how many arcs it has. The words with most make the clue chain."
-POOLED = "Blue shows the words that the writer pools into each sentence's summary node, for later sentences to read."
-LABELS = "A sentence entails an ending that follows from it, and contradicts one that cannot be true beside it."
-WITHOUT = "Where the score falls without a sentence, that sentence speaks for the ending."
+TITLE = "Why this ending?"
+LOGIC_NOTE = "A sentence entails an ending that follows from it, and contradicts one that cannot also be true."
+WITHOUT_NOTE = "If the score falls when a sentence is left out, that sentence supports the ending."
+_DEGREE_NOTE = (
+    "The number under a word is its degree: how many arcs it has. The words with the most make the clue chain."
+)
+_POOLED_NOTE = (
+    "Blue shows the words that the writer pools into each sentence's summary node, for later sentences to read."
+)
 
 
-def chain_text(explanation: ExplanationParts) -> str:
-    return " → ".join(" ".join(words) for words in explanation.clue_chain if words)
+def explanation_lines(explanation: ExplanationParts) -> Iterator[str]:
+    """The clue chain, each sentence's tree, each ending, and the closing notes."""
+    yield visible(clue_chain_text(explanation))
+    for number, sentence in enumerate(explanation.sentences, start=1):
+        yield ""
+        yield visible(f"Sentence {number}: {sentence.text}")
+        yield from _indented(_tree_table(sentence))
+    for ending in explanation.endings:
+        yield ""
+        yield from _ending_lines(ending, explanation)
+    yield ""
+    if any(ending.without for ending in explanation.endings):
+        yield WITHOUT_NOTE
+    yield from closing_notes(explanation)
 
 
-def verdict(ending: ExplainedEnding, explanation: ExplanationParts) -> str:
-    parts = [f"written by {explanation.model}"] * ending.written
-    parts += [] if ending.score is None else [f"{explanation.judge} scores it {ending.score:.2f}"]
-    parts += [] if ending.probability is None else [f"probability {ending.probability:.0%}"]
+def clue_chain_text(explanation: ExplanationParts) -> str:
+    """The clue chain on one line, with its label."""
+    links = [" ".join(words) for words in explanation.clue_chain if words]
+    return f"Clue chain: {' → '.join(links)}"
+
+
+def tree_note(explanation: ExplanationParts) -> str:
+    """How to read the drawn trees."""
+    if _is_pooled(explanation.sentences[0]):
+        return f"{_DEGREE_NOTE} {_POOLED_NOTE}"
+    return _DEGREE_NOTE
+
+
+def ending_summary(ending: ExplainedEnding, explanation: ExplanationParts) -> str:
+    """Who wrote the ending, its score and its probability, as far as those are known."""
+    parts = []
+    if ending.written:
+        parts.append(f"written by {explanation.model}")
+    if ending.score is not None:
+        parts.append(f"{explanation.judge} scores it {ending.score:.2f}")
+    if ending.probability is not None:
+        parts.append(f"probability {ending.probability:.0%}")
     return ", ".join(parts)
 
 
 def logic_text(logic: Logic) -> str:
-    return f"entail {logic.entail:.0%}, neutral {logic.neutral:.0%}, contradict {logic.contradict:.0%}"
+    """The three probabilities, with their names."""
+    return ", ".join(f"{label} {share:.0%}" for label, share in logic_shares(logic).items())
 
 
 def closing_notes(explanation: ExplanationParts) -> list[str]:
-    return [explanation.note, *[RELATIVE] * any(own.probability is not None for own in explanation.endings)]
+    """The caveats that every format ends with."""
+    notes = [explanation.note]
+    if any(ending.probability is not None for ending in explanation.endings):
+        notes.append(PROBABILITY_NOTE)
+    return notes
 
 
-def explanation_lines(explanation: ExplanationParts) -> Iterator[str]:
-    yield visible(f"Clue chain: {chain_text(explanation)}")
-    for number, sentence in enumerate(explanation.sentences, start=1):
-        yield from ("", visible(f"Sentence {number}: {sentence.text}"), *_indented(_tree(sentence)))
-    for ending in explanation.endings:
-        yield from ("", visible(f"Ending: {ending.text}"), *_indented([visible(verdict(ending, explanation))]))
-        rows = [[own.text, ", ".join(f"{to.text} {to.weight:.0%}" for to in own.attends)] for own in ending.attention]
-        if rows:
-            yield from ("", *_indented(aligned([["word", f"{explanation.model} attends to"], *rows])))
-        if ending.logic or ending.without:
-            yield from ("", *_indented(_judged(ending)))
-    yield from ("", *[WITHOUT] * any(own.without for own in explanation.endings), *closing_notes(explanation))
+def _is_pooled(sentence: Sentence) -> bool:
+    return sentence.tokens[0].pooled is not None
 
 
-def _tree(sentence: Sentence) -> list[str]:
-    tokens = sentence.tokens
-    rows = [["word", "relation", "head", "degree", "pooled" * (tokens[0].pooled is not None), ""]]
-    for at, own in enumerate(tokens):
-        head, pooled = (
-            "" if own.head == at else tokens[own.head].text,
-            "" if own.pooled is None else f"{own.pooled:.0%}",
-        )
-        rows.append([own.text, own.relation, head, str(own.degree), pooled, "clue" * own.clue])
+def _tree_table(sentence: Sentence) -> list[str]:
+    pooled_title = "pooled" if _is_pooled(sentence) else ""
+    rows = [["word", "relation", "head", "degree", pooled_title, ""]]
+    for index, token in enumerate(sentence.tokens):
+        head = "" if token.head == index else sentence.tokens[token.head].text
+        pooled = "" if token.pooled is None else f"{token.pooled:.0%}"
+        clue = "clue" if token.clue else ""
+        rows.append([token.text, token.relation, head, str(token.degree), pooled, clue])
     return aligned(rows, right=(3, 4))
 
 
-def _judged(ending: ExplainedEnding) -> list[str]:
-    columns = {
-        "sentence": [str(k + 1) for k in range(len(ending.logic or ending.without))],
-        **{name: [f"{getattr(own, name):.0%}" for own in ending.logic] for name in ("entail", "neutral", "contradict")},
-        "score without it": [f"{change:+z.2f}" for change in ending.without],
-    }
-    rows = zip(*([name, *cells] for name, cells in columns.items() if cells), strict=True)
-    return aligned(list(rows), right=range(5))
+def _ending_lines(ending: ExplainedEnding, explanation: ExplanationParts) -> Iterator[str]:
+    yield visible(f"Ending: {ending.text}")
+    yield from _indented([visible(ending_summary(ending, explanation))])
+    if ending.attention:
+        yield ""
+        yield from _indented(_attention_table(ending, explanation))
+    if ending.logic or ending.without:
+        yield ""
+        yield from _indented(_judge_table(ending))
+
+
+def _attention_table(ending: ExplainedEnding, explanation: ExplanationParts) -> list[str]:
+    rows = [["word", f"{explanation.model} attends to"]]
+    for word in ending.attention:
+        weights = [f"{attended.text} {attended.weight:.0%}" for attended in word.attends]
+        rows.append([word.text, ", ".join(weights)])
+    return aligned(rows)
+
+
+def _judge_table(ending: ExplainedEnding) -> list[str]:
+    header = ["sentence"]
+    if ending.logic:
+        header += list(LOGIC_COLOURS)
+    if ending.without:
+        header.append("score without it")
+
+    rows = [header]
+    for index in range(len(ending.logic or ending.without)):
+        row = [str(index + 1)]
+        if ending.logic:
+            row += [f"{share:.0%}" for share in logic_shares(ending.logic[index]).values()]
+        if ending.without:
+            row.append(f"{ending.without[index]:+z.2f}")
+        rows.append(row)
+    return aligned(rows, right=range(len(header)))
 
 
 def _indented(lines: list[str]) -> list[str]:

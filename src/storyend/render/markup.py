@@ -8,8 +8,12 @@ from html import escape
 
 from storyend.render.terminal import visible
 
+_INVALID_IN_XML = re.compile("[\ufffe\uffff]")
+
 
 class Markup(str):
+    """A string that is already HTML or SVG, and is not escaped again."""
+
     __slots__ = ()
 
 
@@ -17,20 +21,32 @@ Child = str | Iterable["Child"] | None
 
 
 def joined(*children: Child) -> Markup:
-    return Markup("".join(_text(child) if isinstance(child, str) else joined(*child) for child in children if child))
+    """`children` one after another. Text is escaped, iterables are flattened, and `None` is skipped."""
+    parts = []
+    for child in children:
+        if isinstance(child, str):
+            parts.append(_escaped(child))
+        elif child is not None:
+            parts.append(joined(*child))
+    return Markup("".join(parts))
 
 
 def tag(name: str, *children: Child, **attributes: str | float | None) -> Markup:
-    """`class_` is `class`, and `font_size` is `font-size`."""
-    pairs = "".join(
-        ' {}="{}"'.format(
-            key.rstrip("_").replace("_", "-"), _text(value) if isinstance(value, str) else round(value, 2)
-        )
-        for key, value in attributes.items()
-        if value is not None
-    )
-    return Markup(f"<{name}{pairs}>{joined(*children)}</{name}>")
+    """The element `name`, holding `children`.
+
+    In `attributes`, `class_` stands for `class` and `font_size` for `font-size`. One that is `None` is left out.
+    """
+    opening = name
+    for keyword, value in attributes.items():
+        if value is None:
+            continue
+        attribute = keyword.rstrip("_").replace("_", "-")
+        text = _escaped(value) if isinstance(value, str) else str(round(value, 2))
+        opening += f' {attribute}="{text}"'
+    return Markup(f"<{opening}>{joined(*children)}</{name}>")
 
 
-def _text(text: str) -> str:
-    return text if isinstance(text, Markup) else escape(re.sub("[\ufffe\uffff]", "\ufffd", visible(text)))
+def _escaped(text: str) -> str:
+    if isinstance(text, Markup):
+        return text
+    return escape(_INVALID_IN_XML.sub("\ufffd", visible(text)))

@@ -1,4 +1,4 @@
-"""Figures with their intervals, as a picture."""
+"""A plot of scores with their intervals."""
 
 from __future__ import annotations
 
@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_SYSTEM_COLOUR = "#1f5f99"
+_FLOOR_COLOUR = "#8a8a8a"
+_PUBLISHED_COLOUR = "#c2571a"
+
 
 class Point(NamedTuple):
+    """A system's measured score and its interval, and the score that its paper gives, if any."""
+
     name: str
     value: float
     low: float
@@ -17,21 +23,28 @@ class Point(NamedTuple):
     published: float | None
 
 
-def interval_plot(points: Sequence[Point], *, floors: int, title: str, axis: str) -> Figure:
-    """The last `floors` points need no model, and are grey."""
+def interval_plot(points: Sequence[Point], *, floor_count: int, title: str, axis_label: str) -> Figure:
+    """One row for each of `points`. The last `floor_count` of them are floors, and are drawn in grey."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 1.6 + 0.28 * len(points)), dpi=110, layout="constrained")
     axes = figure.subplots()
-    systems = len(points) - floors
+    system_count = len(points) - floor_count
+    published_values = []
+    published_rows = []
     for row, point in enumerate(points):
-        colour = "#1f5f99" if row < systems else "#8a8a8a"
+        colour = _SYSTEM_COLOUR if row < system_count else _FLOOR_COLOUR
+        legend_label = "measured, with its 95% interval" if row == 0 else None
         axes.plot([point.low, point.high], [row, row], color=colour, linewidth=2)
-        axes.plot(point.value, row, "o", color=colour, label=None if row else "measured, with its 95% interval")
-    if published := [(point.published, row) for row, point in enumerate(points) if point.published is not None]:
-        axes.plot(*zip(*published, strict=True), "x", color="#c2571a", label="published")
+        axes.plot(point.value, row, "o", color=colour, label=legend_label)
+        if point.published is not None:
+            published_values.append(point.published)
+            published_rows.append(row)
+    if published_values:
+        axes.plot(published_values, published_rows, "x", color=_PUBLISHED_COLOUR, label="published")
+
     axes.set_yticks(range(len(points)), [point.name for point in points], parse_math=False)
-    axes.set(xlabel=axis, ylim=(len(points) - 0.4, -0.6))
+    axes.set(xlabel=axis_label, ylim=(len(points) - 0.4, -0.6))
     axes.grid(color="#e8e8e8")
     axes.spines[["top", "right"]].set_visible(False)
     figure.suptitle(title, parse_math=False)

@@ -1,78 +1,112 @@
-"""A report as a table, in text, Markdown or LaTeX."""
+"""A report of scores or of ratings as a table, in text, Markdown or LaTeX."""
 
 from __future__ import annotations
 
-from storyend.records import Rated, Report, Score
+from storyend.metrics.table import Column, metric_column
+from storyend.records import Rated, Report, Score, System
 from storyend.render.tables import latex_table, markdown_table
 from storyend.render.terminal import aligned
 
-# BLEU-2 leads, because nonsense can top BLEU-1.
-_TITLES = {
-    "bleu2": "BLEU-2",
-    "bleu1": "BLEU-1",
-    "bleu4": "BLEU-4",
-    "rouge_l": "ROUGE-L",
-    "distinct1": "distinct-1",
-    "distinct2": "distinct-2",
-    "length_ratio": "length ratio",
-    "grader": "grader",
-    "accuracy": "accuracy",
-    "las": "LAS",
-    "uas": "UAS",
-}
-
-
-def _value(name: str, score: Score) -> str:
-    return f"{score.value:.{1 if name.startswith('distinct') else 2}f}"
-
-
-def _rows(report: Report) -> list[list[str]]:
-    systems = [*report.systems, *report.floors]
-    lead, *others = [name for name in _TITLES if name in systems[0].metrics]
-    tested = any(system.metrics[lead].p is not None for system in systems)
-    rows = [["system", _TITLES[lead], "95% interval", *["p"] * tested, *(_TITLES[name] for name in others)]]
-    for place, system in enumerate(systems):
-        first = system.metrics[lead]
-        rows.append(
-            [
-                system.name if place < len(report.systems) else f"floor: {system.name}",
-                _value(lead, first),
-                f"{first.low:.2f} to {first.high:.2f}",
-                *["" if first.p is None else f"{first.p:.3f}"] * tested,
-                *(_value(name, system.metrics[name]) for name in others),
-            ]
-        )
-    return rows
+INTERVAL_TITLE = "95% interval"
+_P_NOTE = "p is a paired bootstrap test against the first system."
+_RATING_COLUMNS = {"grammar": Column("Gram", 2, headline=True), "logic": Column("Logic", 2, headline=True)}
 
 
 def report_text(report: Report) -> list[str]:
-    rows = _rows(report)
-    note = ["p is a paired bootstrap test against the first system."] * ("p" in rows[0])
-    return [*aligned(rows, right=range(1, len(rows[0]))), "", *note, report.signature]
+    """The lines of the report as aligned text, with its signature."""
+    rows = _report_rows(report)
+    lines = [*aligned(rows, right=range(1, len(rows[0]))), ""]
+    if _has_paired_tests(report):
+        lines.append(_P_NOTE)
+    return [*lines, report.signature]
 
 
 def report_markdown(report: Report) -> list[str]:
-    return [*markdown_table(_rows(report)), "", f"`{report.signature}`"]
+    """The lines of the report as a Markdown table, with its signature."""
+    return [*markdown_table(_report_rows(report)), "", f"`{report.signature}`"]
 
 
 def report_latex(report: Report) -> list[str]:
-    header, *rows = _rows(report)
-    own = len(report.systems)
-    return latex_table([header], rows[:own], rows[own:], comments=[report.signature])
+    """The lines of the report as a LaTeX `tabular`, with its signature in a comment."""
+    header, *rows = _report_rows(report)
+    system_count = len(report.systems)
+    return latex_table([header], rows[:system_count], rows[system_count:], comments=[report.signature])
 
 
 def rated_lines(rated: Rated, format: str) -> list[str]:
-    rows = [["system", "Gram", "95% interval", "p", "Logic", "95% interval", "p"]]
+    """The lines of a table of people's ratings. `format` is `text`, `markdown` or `latex`."""
+    rows = [_header(_RATING_COLUMNS, with_p=True)]
     for system in rated.systems:
-        rows.append([system.name])
-        for score in system.metrics.values():
-            p = "" if score.p is None else f"{score.p:.3f}"
-            rows[-1] += [f"{score.value:.2f}", f"{score.low:.2f} to {score.high:.2f}", p]
-    alphas = (f"{name} {'none' if alpha is None else round(alpha, 2)}" for name, alpha in rated.agreement.items())
+        rows.append(_row(system.name, system, _RATING_COLUMNS, with_p=True))
+
+    alphas = []
+    for question, alpha in rated.agreement.items():
+        alphas.append(f"{question} {'none' if alpha is None else round(alpha, 2)}")
     notes = [
-        f"{rated.count} stories, {rated.raters} raters. p is a paired bootstrap test against the first system.",
+        f"{rated.count} stories, {rated.raters} raters. {_P_NOTE}",
         f"Agreement, as Krippendorff's ordinal alpha: {', '.join(alphas)}.",
     ]
+
     if format == "latex":
         return latex_table(rows[:1], rows[1:], comments=notes)
-    return markdown_table(rows, notes) if format == "markdown" else [*aligned(rows, right=range(1, 7)), "", *notes]
+    if format == "markdown":
+        return markdown_table(rows, notes)
+    return [*aligned(rows, right=range(1, len(rows[0]))), "", *notes]
+
+
+def interval_cell(score: Score, column: Column) -> str:
+    """The score's interval, in the number format of `column`."""
+    return f"{column.format(score.low)} to {column.format(score.high)}"
+
+
+def p_cell(score: Score) -> str:
+    """The score's p-value, or an empty cell where it has none."""
+    return "" if score.p is None else f"{score.p:.3f}"
+
+
+def _report_rows(report: Report) -> list[list[str]]:
+    """The header, then the systems, then the floors."""
+    columns = _columns(report)
+    with_p = _has_paired_tests(report)
+    rows = [_header(columns, with_p=with_p)]
+    rows += [_row(system.name, system, columns, with_p=with_p) for system in report.systems]
+    rows += [_row(f"floor: {floor.name}", floor, columns, with_p=with_p) for floor in report.floors]
+    return rows
+
+
+def _columns(report: Report) -> dict[str, Column]:
+    """The report's metrics by name, with the headline metrics first."""
+    first_system = (*report.systems, *report.floors)[0]
+    columns = {name: metric_column(name) for name in first_system.metrics}
+    headlines = {name: column for name, column in columns.items() if column.headline}
+    return headlines | columns
+
+
+def _has_paired_tests(report: Report) -> bool:
+    for system in (*report.systems, *report.floors):
+        if any(score.p is not None for score in system.metrics.values()):
+            return True
+    return False
+
+
+def _header(columns: dict[str, Column], *, with_p: bool) -> list[str]:
+    cells = ["system"]
+    for column in columns.values():
+        cells.append(column.title)
+        if column.headline:
+            cells.append(INTERVAL_TITLE)
+            if with_p:
+                cells.append("p")
+    return cells
+
+
+def _row(label: str, system: System, columns: dict[str, Column], *, with_p: bool) -> list[str]:
+    cells = [label]
+    for name, column in columns.items():
+        score = system.metrics[name]
+        cells.append(column.format(score.value))
+        if column.headline:
+            cells.append(interval_cell(score, column))
+            if with_p:
+                cells.append(p_cell(score))
+    return cells
