@@ -43,7 +43,8 @@ class Results:
         name = f"{_file_stem(row, seed)}.json"
         if not (self.folder / name).exists():
             return None
-        return checkpoint.read_json(self.folder, name)
+        record: Record = checkpoint.read_json(self.folder, name)
+        return record
 
     def seeds(self, row: str) -> list[Record]:
         """The row's records for the seeds 0, 1, 2 and so on, as far as they are finished."""
