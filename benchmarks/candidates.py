@@ -13,9 +13,8 @@ import storyend
 from benchmarks import limits
 from benchmarks.common import STORY, STORYEND, Result, at_least, at_most, corpus, median_seconds, time_and_peak_memory
 from storyend.decoding.settings import Decoding
-from storyend.inference.loading import load
-from storyend.nn.hardware import Hardware
 from storyend.pretrained.lora import merge_lora
+from storyend.sources.table import load_trainable
 
 STORIES, SETTINGS = 4, Decoding(decode="sample", n=8, seed=0)
 
@@ -26,7 +25,7 @@ def run(scratch: Path) -> Iterator[Result]:
 
     file = corpus("rocstories/validation.csv", "stories.csv", STORIES, scratch)
     stories = [storyend.Story(story.sentences) for story in islice(storyend.read_stories(file), STORIES)]
-    ours, plain = storyend.load_writer("lm", device="cpu").loaded.model, load("lm", Hardware.of("cpu")).model
+    ours, plain = storyend.load_writer("lm", device="cpu").loaded.model, load_trainable("lm").model
     tokenizer, prompts = plain.language.tokenizer, [ours.prompt(story, SETTINGS) for story in stories]
     transformers.utils.logging.disable_progress_bar()
     merge_lora(plain.network)

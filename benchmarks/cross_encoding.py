@@ -11,7 +11,7 @@ import torch
 import storyend
 from benchmarks import limits
 from benchmarks.common import Result, at_least, corpus, median_seconds
-from storyend.inference.loading import load
+from storyend.sources.table import load_trainable
 from storyend.nn.hardware import Hardware
 from storyend.pretrained.lora import merge_lora
 
@@ -23,7 +23,7 @@ def run(scratch: Path) -> Iterator[Result]:
     from sentence_transformers import CrossEncoder
 
     items = list(islice(storyend.read_stories(corpus("cloze/2016-validation.csv", "cloze.csv", ITEMS, scratch)), ITEMS))
-    judge, plain = storyend.load_judge("cross-encoder", device="cpu"), load("cross-encoder", Hardware.of("cpu")).model
+    judge, plain = storyend.load_judge("cross-encoder", device="cpu"), load_trainable("cross-encoder").model
     transformers.utils.logging.disable_progress_bar()
     merge_lora(plain.network)
     plain.network.save_pretrained(scratch / "encoder")

@@ -9,7 +9,7 @@ from pathlib import Path
 import storyend
 from benchmarks import limits
 from benchmarks.common import STORYEND, Result, at_most, corpus, matmul_flops, median_seconds, time_and_peak_memory
-from storyend.inference.loading import load
+from storyend.sources.table import load_trainable
 from storyend.inference.writer import Writer
 from storyend.nn.hardware import Hardware
 
@@ -25,7 +25,7 @@ def long_story(scratch: Path) -> Iterator[Result]:
     )
 
     # FLOPs are counted on unpacked weights, because packed products pad their rows.
-    unpacked = Writer(load(writer.name, Hardware.of("cpu")))
+    unpacked = Writer(load_trainable(writer.name), writer.load_options)
     short_flops = matmul_flops(lambda: list(unpacked.write_many(short_stories)))
     long_flops = matmul_flops(lambda: list(unpacked.write_many(long_stories)))
     yield at_most("64 sentences, matrix FLOPs vs 6", long_flops / short_flops, limits.MAX_LONG_STORY_FLOPS_GROWTH)

@@ -12,7 +12,7 @@ import torch
 import storyend
 from benchmarks import limits
 from benchmarks.common import Result, at_least, corpus, matmul_flops, median_seconds
-from storyend.inference.loading import load
+from storyend.sources.table import load_trainable
 from storyend.models.writers.lexicon import Passage
 from storyend.nn.hardware import Hardware
 from storyend.training.batches import epoch_batches
@@ -25,7 +25,7 @@ BATCH, STEPS = 64, 6
 
 def run(scratch: Path) -> Iterator[Result]:
     file = corpus("rocstories/validation.csv", "stories.csv", 4081, scratch)
-    model = load("mgcn-dp", Hardware.of("cpu")).model
+    model = load_trainable("mgcn-dp").model
     examples: list[Passage] = model.examples(list(islice(storyend.read_stories(file), BATCH * STEPS)))
     by_length = epoch_batches([model.size(example) for example in examples], BATCH, Random(0))
     in_order = [range(start, start + BATCH) for start in range(0, len(examples), BATCH)]

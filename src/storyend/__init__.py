@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from storyend.api.data import check, read_stories, split
     from storyend.api.explaining import explain
-    from storyend.api.learning import train
+    from storyend.api.files import choose_file, write_file
     from storyend.api.models import choose, list_models, load_judge, load_writer, write
     from storyend.api.rating import rate_report, rate_sheet
     from storyend.api.reproducing import reproduce
-    from storyend.api.saving import choose_file, write_file
     from storyend.api.scoring import evaluate
+    from storyend.api.training import train
     from storyend.errors import StoryEndError
     from storyend.explanations import Explanation
     from storyend.inference.judge import Judge
     from storyend.inference.writer import Writer
-    from storyend.records import BadRow, Choice, Ending, Report, Story, Written
+    from storyend.records import BadRow, Choice, Ending, Finding, Report, Story, Written
     from storyend.web.serving import serve
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Choice",
     "Ending",
     "Explanation",
+    "Finding",
     "Judge",
     "Report",
     "Story",
@@ -53,17 +54,17 @@ __all__ = [
 _HOMES = {
     "api.data": ("check", "read_stories", "split"),
     "api.explaining": ("explain",),
-    "api.learning": ("train",),
+    "api.training": ("train",),
     "api.models": ("choose", "list_models", "load_judge", "load_writer", "write"),
     "api.rating": ("rate_report", "rate_sheet"),
     "api.reproducing": ("reproduce",),
-    "api.saving": ("choose_file", "write_file"),
+    "api.files": ("choose_file", "write_file"),
     "api.scoring": ("evaluate",),
     "errors": ("StoryEndError",),
     "explanations": ("Explanation",),
     "inference.judge": ("Judge",),
     "inference.writer": ("Writer",),
-    "records": ("BadRow", "Choice", "Ending", "Report", "Story", "Written"),
+    "records": ("BadRow", "Choice", "Ending", "Finding", "Report", "Story", "Written"),
     "web.serving": ("serve",),
 }
 

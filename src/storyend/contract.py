@@ -10,11 +10,10 @@ from typing import Any
 import torch
 from torch.testing import assert_close
 
-from storyend.inference.loading import load
 from storyend.models.base import NeuralModel
 from storyend.models.writers.base import StepWriter
-from storyend.nn.hardware import Hardware
 from storyend.records import Story
+from storyend.sources.table import load_trainable
 from storyend.training.losses import objective
 
 _STEPS = 150
@@ -24,7 +23,7 @@ def check_contract(architecture: type[NeuralModel], settings: Mapping[str, Any],
     """Raises `AssertionError` at the first broken promise. Give a few records of unlike lengths, and no dropout."""
     torch.manual_seed(0)
     config = architecture.Config.of(settings)
-    model = architecture.prepare(config, records, lambda name: load(name, Hardware.of("cpu")).model)
+    model = architecture.prepare(config, records, lambda name: load_trainable(name).model)
     examples = model.examples(records)
     _learns(model, examples)
     with torch.no_grad():

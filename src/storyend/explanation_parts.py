@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from storyend.records import Finding
+
 
 @dataclass(frozen=True, slots=True)
 class Token:
@@ -74,6 +76,7 @@ class ExplainedEnding:
     attention: tuple[Word, ...] = ()
     logic: tuple[Logic, ...] = ()
     without: tuple[float, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 class ExplanationParts(Protocol):

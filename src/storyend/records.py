@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 
@@ -68,7 +68,7 @@ Record = Story | Pair | Tree
 
 @dataclass(frozen=True, slots=True)
 class Ending:
-    """`probability` is relative to the other endings of a choice, and is no grade."""
+    """`probability` is relative to the other endings of a choice. It is not a grade."""
 
     text: str
     score: float
@@ -77,6 +77,18 @@ class Ending:
 
     def __str__(self) -> str:
         return self.text
+
+
+FindingKind = Literal["contradicts", "off-topic", "repeats", "nonsense", "language"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A fault of an ending. `sentence` is the story's sentence that shows it, from 1, or `None` if no one does."""
+
+    kind: FindingKind
+    sentence: int | None
+    message: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,9 +97,9 @@ def test_threads_share_a_writer(writer):
 
 
 def test_writing_and_choosing_leave_no_trace(tmp_path, monkeypatch, tiny_writer, tiny_judge):
-    from storyend.inference.loading import _kept
+    from storyend.sources import cache
 
-    _kept.cache_clear()
+    cache.clear()
     monkeypatch.setenv("STORYEND_CACHE", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     before = torch.get_rng_state().tolist(), torch.get_num_threads()

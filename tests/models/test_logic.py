@@ -5,11 +5,10 @@ import pytest
 import torch
 
 import storyend
-from storyend.inference import loading
 from storyend.models.judges.logic import Logic
 from storyend.models.judges.wrong_endings import cloze_items, written_items
-from storyend.nn.hardware import Hardware
 from storyend.records import Story
+from storyend.sources.table import load_trainable
 from storyend.text.stories import record_key
 from tests import toys
 
@@ -37,7 +36,7 @@ def test_a_frozen_esim_runs_once_for_all_epochs_and_does_not_change(tmp_path, cl
 
 
 def load(name):
-    return loading.load(name, Hardware.of("cpu")).model
+    return load_trainable(name).model
 
 
 def test_stored_features_of_a_shortened_story_are_those_of_the_short_story(tiny_judge):

@@ -55,10 +55,9 @@ def test_a_checkpoint_holds_the_adapter_alone_and_names_its_base(tuned, tiny_bas
 
 @torch.no_grad()
 def test_kept_states_and_merged_adapters_change_no_score(tuned):
-    from storyend.inference.loading import load
-    from storyend.nn.hardware import Hardware
+    from storyend.sources.table import load_trainable
 
-    model, items = load(tuned, Hardware.of("cpu")).model, toys.cloze_items()[:6]
+    model, items = load_trainable(tuned).model, toys.cloze_items()[:6]
     examples = model.examples(items)
     assert examples[0].candidates[0].states is not None
     kept = torch.tensor([scores for scores, _ in model.outcomes(examples)]) * model.scale

@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import openpyxl
 import pytest
+from storyend.web.shelf import Shelf
 
 import storyend
 from storyend.web.app import create_app
 from storyend.web.batching import Batcher
-from storyend.web.shelf import Shelf
 from storyend.web.uploads import Uploads
 from tests import toys
 from tests.web.conftest import serving

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
-from typing import Any
 
-from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, model_files
-from storyend.api.models import load_judge, load_writer
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, load_options
 from storyend.explanations import Explanation
-from storyend.files.sinks import open_sink
+from storyend.files.sinks import Sink, open_sink
+from storyend.inference.judge import JudgeLike, as_judge
+from storyend.inference.writer import WriterLike, as_writer
+from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
 from storyend.text.stories import StoryLike, as_story, checked_endings, collection
 
@@ -21,34 +22,48 @@ def explain(
     story: StoryLike,
     endings: Iterable[str] | None = None,
     *,
-    model: Any = DEFAULT_WRITER,
-    judge: Any = DEFAULT_JUDGE,
+    model: WriterLike | None = DEFAULT_WRITER,
+    judge: JudgeLike | None = DEFAULT_JUDGE,
     output: FileName | None = None,
     format: str | None = None,
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
 ) -> Explanation:
-    """The story's trees and clue chain, and what the writer and the judge make of each ending.
+    """Gives the story's dependency trees and clue chain, and what the writer and the judge make of each ending.
 
-    Without `endings`, the writer writes one. `None` for either model leaves its part out. The
-    explanation is also written where `output` or `format` is given.
+    Args:
+        story: A text, a list of its sentences, or a `Story`.
+        endings: The endings to explain. By default, the writer writes one.
+        model: The writer whose attention is shown; `None` leaves that part out.
+        judge: The judge whose reasons are shown; `None` leaves that part out.
+        output: A file to write the explanation to as well; `-` is standard output.
+        format: `text`, `json`, `svg` or `html`. By default, the output's extension, else text.
+        device, precision, plugin: As for `load_writer`.
     """
     checked = as_story(story)
     given = [] if endings is None else list(collection(endings, "endings"))
     texts = checked_endings(given) if given else ()
     with open_sink(output, format, FORMATS, model_files(model, judge)) as sink:
-        from storyend.inference import explaining
+        from storyend.inference import explaining  # imports spaCy, so only once the arguments are known to be good
 
-        writer = None if model is None else load_writer(model, device=device, precision=precision, plugin=plugin)
-        scorer = None if judge is None else load_judge(judge, device=device, precision=precision, plugin=plugin)
+        loading = load_options(device, precision, plugin)
+        writer = None if model is None else as_writer(model, loading)
+        scorer = None if judge is None else as_judge(judge, loading)
         explanation = explaining.explain(checked, texts, writer, scorer)
         if output is not None or format is not None:
-            for warning in explanation.warnings:
-                log.warning("%s", warning)
-            if sink.format == "json":
-                sink.write_object(explanation.to_dict())
-            else:
-                forms = {"text": Explanation.__str__, "svg": Explanation.to_svg, "html": Explanation.to_html}
-                sink.write_lines([forms[sink.format](explanation)])
+            _save(explanation, sink)
     return explanation
+
+
+def _save(explanation: Explanation, sink: Sink) -> None:
+    for warning in explanation.warnings:
+        log.warning("%s", warning)
+    if sink.format == "json":
+        sink.write_object(explanation.to_dict())
+    elif sink.format == "svg":
+        sink.write_lines([explanation.to_svg()])
+    elif sink.format == "html":
+        sink.write_lines([explanation.to_html()])
+    else:
+        sink.write_lines([str(explanation)])

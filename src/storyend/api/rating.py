@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Unpack
 
 from storyend.api.common import Names, OnStep, listed, no_progress, split_options
 from storyend.api.scoring import evaluate
-from storyend.api.systems import data_rows, lined_up, named_outputs
+from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, named_outputs
 from storyend.errors import StoryEndError
 from storyend.files.sinks import open_sink
+from storyend.inference.judge import JudgeLike
+from storyend.keywords import CountKeyword, ReadKeywords, RerankingKeywords, SearchKeywords, SteeringKeywords
 from storyend.papers.results import baselines as shipped
 from storyend.rating.key import KEY, deal, read_key
 from storyend.rating.sheets import read_sheets, write_sheet
 from storyend.rating.summary import summarise
-from storyend.records import Rated, Story
+from storyend.records import BadRow, Rated, Story
 from storyend.render.report import rated_lines
 from storyend.storage.atomic import make_folder, replacing, write_json
 from storyend.storage.opening import FileName
@@ -26,14 +28,24 @@ from storyend.text.spelling import as_shown
 
 log = logging.getLogger(__name__)
 _MOST_RATERS = 100
+_SHEET_SUFFIXES = (".xlsx", ".ods", ".csv", ".tsv")
+
+
+class RatingKeywords(SteeringKeywords, SearchKeywords, RerankingKeywords, CountKeyword, ReadKeywords, total=False):
+    """How to read the data and run the writers, as for `evaluate`."""
+
+    judge: JudgeLike | None
+    device: str | None
+    precision: str
+    base: FileName | None
 
 
 def rate_sheet(
-    data: FileName | Iterable[Story],
+    data: FileName | Iterable[Story | BadRow],
     *,
     out: FileName,
-    model: Any = None,
-    outputs: Any = None,
+    model: ModelLike | Iterable[ModelLike] | None = None,
+    outputs: SystemOutputs | None = None,
     baselines: bool = False,
     reference: bool = False,
     stories: int = 100,
@@ -41,34 +53,53 @@ def rate_sheet(
     seed: int = 0,
     plugin: Names = (),
     on_step: OnStep = no_progress,
-    **options: Any,
+    **options: Unpack[RatingKeywords],
 ) -> list[str]:
-    """Makes a blind, shuffled sheet for each rater, and a key, of what `evaluate` takes. Returns the files."""
+    """Makes a blind, shuffled sheet for each rater, and a key. Returns the files, with the key last.
+
+    Args:
+        data: A file or a list of stories with endings.
+        out: A new folder for the sheets and the key.
+        model, outputs, baselines: The systems whose endings are rated, as for `evaluate`.
+        reference: Whether the stories' own endings are rated too.
+        stories: How many stories are drawn.
+        raters: How many sheets are made.
+        seed: For drawing the stories, shuffling the sheets and sampling the endings.
+        plugin: As for `load_writer`.
+        on_step: Called as `on_step(done, total)` after each ending that a model writes.
+        **options: How to read the data and run the writers, as for `evaluate`.
+    """
     if stories < 1 or not 1 <= raters <= _MOST_RATERS:
         raise StoryEndError(
             f"there must be a story, and 1 to {_MOST_RATERS} raters. Pass other --stories and --raters."
         )
     if Path(out).exists() and (not Path(out).is_dir() or any(Path(out).iterdir())):
         raise StoryEndError(f"{out} is not empty, and ratings in it would be lost. Name a new folder with --out.")
-    read_options, running = split_options(options)
-    rows, holds, _ = data_rows(data, read_options)
-    good = [row for row in rows if isinstance(row, Story) and row.sentences]
-    if holds != "stories" or not good:
+    read_options, write_options = split_options(options)
+    rows, kind, _ = data_rows(data, read_options)
+    usable = [row for row in rows if isinstance(row, Story) and row.sentences]
+    if kind != "stories" or not usable:
         raise StoryEndError("raters rate written endings. Give stories that have one ending each.")
-    if len(good) < stories:
-        log.warning("the data has only %d stories, so all are rated", len(good))
-    places = sorted(Random(seed).sample(range(len(good)), min(stories, len(good))))
-    drawn = [good[place] for place in places]
+    if len(usable) < stories:
+        log.warning("the data has only %d stories, so all are rated", len(usable))
+    indices = sorted(Random(seed).sample(range(len(usable)), min(stories, len(usable))))
+    drawn = [usable[index] for index in indices]
+
     given: dict[str, list[str]] = {}
-    for name, own in named_outputs(outputs):
-        lines = lined_up(name, own, rows, choices=False)
-        given[f"{name} ({len(given) + 1})" if name in given else name] = [lines[place] for place in places]
-    given |= {f"{name} (baseline)": own for name, own in (shipped(drawn, holds) if baselines else {}).items()}
+    for name, source in named_outputs(outputs):
+        texts = lined_up(name, source, rows, choices=False)
+        label = f"{name} ({len(given) + 1})" if name in given else name
+        given[label] = [texts[index] for index in indices]
+    if baselines:
+        given |= {f"{name} (baseline)": texts for name, texts in shipped(drawn, kind).items()}
     folder = make_folder(out)
-    report = evaluate(drawn, model=model, outputs=given, seed=seed, plugin=plugin, on_step=on_step, **running)
+    report = evaluate(drawn, model=model, outputs=given, seed=seed, plugin=plugin, on_step=on_step, **write_options)
     endings = {system.name: system.outputs for system in report.systems}
-    endings |= {"the reference": tuple(story.ending or "" for story in drawn)} if reference else {}
-    shown = {name: list(map(as_shown, own, map(str, drawn))) for name, own in endings.items()}
+    if reference:
+        endings["the reference"] = tuple(story.ending or "" for story in drawn)
+
+    plots = [str(story) for story in drawn]
+    shown = {name: list(map(as_shown, texts, plots)) for name, texts in endings.items()}
     key, sheets = deal(drawn, shown, raters, seed)
     files = [folder / f"rater-{rater}.xlsx" for rater in range(1, raters + 1)]
     for file, sheet in zip(files, sheets, strict=True):
@@ -85,23 +116,42 @@ def rate_report(
     output: FileName | None = None,
     format: str | None = None,
 ) -> Rated:
-    """Reads filled sheets, or a folder of them. By default the key is the one among them, or beside the first."""
-    given = [Path(name) for name in listed(sheets)]
-    found = [path for name in given for path in (sorted(name.iterdir()) if name.is_dir() else [name])]
-    files = [path for path in found if path in given or path.suffix.lower() in (".xlsx", ".ods", ".csv", ".tsv")]
-    keys = [path for path in files if path.suffix == ".json"]
-    files = [path for path in files if path not in keys and not path.name.startswith(("~$", "."))]
+    """Reads filled rating sheets, and gives each system's mean ratings and the raters' agreement.
+
+    Args:
+        sheets: The filled sheets, or their folder.
+        key: The key that `rate_sheet` wrote. By default, the one among the sheets, or beside the first.
+        output: A file to write the report to as well; `-` is standard output.
+        format: `text`, `json`, `markdown` or `latex`. By default, the output's extension, else text.
+    """
+    paths = _files_of([Path(name) for name in listed(sheets)])
+    keys = [path for path in paths if path.suffix == ".json"]
+    files = [path for path in paths if path not in keys and not path.name.startswith(("~$", "."))]
     if not files:
         raise StoryEndError("no sheet was found. Name the raters' filled sheets, or their folder.")
-    key = key or next(iter(keys), files[0].with_name(KEY))
+    if not key:
+        key = keys[0] if keys else files[0].with_name(KEY)
     if not Path(key).exists():
         raise StoryEndError(f"the key {key} does not exist. Pass --key with the {KEY} that `rate sheet` wrote.")
     with open_sink(output, format, ("text", "json", "markdown", "latex"), [*files, key]) as sink:
         answers = read_key(key)
         rated = summarise(answers, read_sheets(files, answers))
-        if (dealt := len({item.rater for item in answers.items.values()})) > rated.raters:
-            log.warning("only %d of the %d raters' sheets were read", rated.raters, dealt)
-        if output is not None or format is not None:
-            as_json = [json.dumps(rated.to_dict(), indent=2)]
-            sink.write_lines(as_json if sink.format == "json" else rated_lines(rated, sink.format))
+        expected_raters = len({item.rater for item in answers.items.values()})
+        if rated.raters < expected_raters:
+            log.warning("only %d of the %d raters' sheets were read", rated.raters, expected_raters)
+        if sink.format == "json":
+            sink.write_lines([json.dumps(rated.to_dict(), indent=2)])
+        elif output is not None or format is not None:
+            sink.write_lines(rated_lines(rated, sink.format))
     return rated
+
+
+def _files_of(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for the tables in it."""
+    files = []
+    for path in paths:
+        if path.is_dir():
+            files += [file for file in sorted(path.iterdir()) if file.suffix.lower() in _SHEET_SUFFIXES]
+        else:
+            files.append(path)
+    return files

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from storyend.api.common import Names, OnStep, listed, no_progress
 from storyend.errors import StoryEndError, require_one_of
@@ -24,14 +23,25 @@ def reproduce(
     seeds: int = 1,
     recipe: FileName | None = None,
     story: int | Iterable[int] = (),
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, object] | None = None,
     device: str | None = None,
     plugin: Names = (),
     on_step: OnStep = no_progress,
 ) -> Reproduced:
-    """Trains and scores a table's rows, and writes the table to `out`. Finished rows are kept, and others resume.
+    """Trains and scores the rows of one of the papers' tables. Finished rows are kept, and the others resume.
 
-    `set` changes a setting of every trained row. `story` gives the numbers of the test stories for `cases`.
+    Args:
+        table: `writers`, `ablations`, `relations`, `cases`, `judges` or `judge-ablations`.
+        data: The folder of the downloaded corpora, under any file names.
+        out: The folder for the runs and the table.
+        budget: `cpu`, or `paper` for the published sizes.
+        only: The rows to run. By default, all.
+        seeds: How many times each row is trained.
+        recipe: A TOML file with rows of your own.
+        story: For `cases`, the numbers of the test stories, from 1.
+        set: Settings for every trained row.
+        device, plugin: As for `load_writer`.
+        on_step: Called as `on_step(done, total)` as each row trains and runs.
     """
     require_one_of("--budget", budget, BUDGETS)
     if min([seeds, *listed(story)]) < 1:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 from storyend.api.common import (
     DEFAULT_JUDGE,
@@ -15,25 +15,26 @@ from storyend.api.common import (
     Names,
     OnStep,
     listed,
-    loaded,
-    model_files,
+    load_options,
     no_progress,
     split_options,
 )
-from storyend.api.models import load_judge
-from storyend.api.systems import Named, data_rows, is_file, lined_up, name_and_file, named_outputs
-from storyend.decoding.settings import Decoding
+from storyend.api.systems import ModelLike, SystemOutputs, data_rows, is_file, lined_up, loaded_model, named_outputs
 from storyend.errors import StoryEndError, require_one_of
 from storyend.evaluation.comparison import Comparison
 from storyend.evaluation.tasks import TASKS
 from storyend.files.sinks import open_sink
+from storyend.inference.judge import Judge, JudgeLike, as_judge
+from storyend.inference.writer import Writer
+from storyend.keywords import FileKeywords
 from storyend.metrics.conventions import CONVENTIONS
+from storyend.options import Request
 from storyend.papers.results import baselines as shipped
 from storyend.records import BadRow, Report, Story
 from storyend.render.report import report_latex, report_markdown, report_text
+from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
-
-__all__ = ["Named", "evaluate", "name_and_file"]
 
 _DEFAULT_MODELS = {"stories": DEFAULT_WRITER, "cloze": DEFAULT_JUDGE, "nli": "esim", "treebank": "parser"}
 _RENDERERS = {
@@ -42,18 +43,18 @@ _RENDERERS = {
     "markdown": report_markdown,
     "latex": report_latex,
 }
-Outputs = FileName | Sequence[str]
+_ITEM_FORMATS = ("csv", "tsv", "xlsx", "jsonl", "json")
 
 
 def evaluate(
-    data: FileName | Iterable[Story | str],
+    data: FileName | Iterable[Story | BadRow | str],
     *,
-    model: Any = None,
-    outputs: Outputs | Sequence[Outputs | Named] | Mapping[str, Outputs] | None = None,
+    model: ModelLike | Iterable[ModelLike] | None = None,
+    outputs: SystemOutputs | None = None,
     baselines: bool = False,
     convention: str = "story",
-    judge: Any = None,
-    grader: Any = None,
+    judge: JudgeLike | None = None,
+    grader: JudgeLike | None = None,
     swap_stories: bool = False,
     items: FileName | None = None,
     output: FileName | None = None,
@@ -63,62 +64,72 @@ def evaluate(
     plugin: Names = (),
     base: FileName | None = None,
     on_step: OnStep = no_progress,
-    **options: Any,
+    **options: Unpack[FileKeywords],
 ) -> Report:
-    """Scores models, then outputs, on the data; with neither, the bundled model for that kind of data.
+    """Scores models, then outputs, on the same data. With neither, it scores the bundled model for that kind of data.
 
-    `data` is a file, or a list of stories or of reference endings. `outputs` is a file or a list of
-    strings, several of those, or a mapping from names to them. `baselines` adds the papers' systems.
-    The report is also written where `output` or `format` is given. `options` are those for reading
-    files and for decoding.
+    Args:
+        data: A file, or a list of stories or of reference endings.
+        model: A model to run, or several: names, folders, loaded models or functions.
+        outputs: What other systems wrote or chose: a file or a list of strings, several of those, or a mapping from
+            names to them.
+        baselines: Whether to add the papers' systems, on the standard test set.
+        convention: How text is cut into tokens: `story`, `whitespace` or `13a`.
+        judge: A judge that picks among each writer's candidates.
+        grader: A judge that adds a column: how often it prefers a system's ending to the reference.
+        swap_stories: Whether to give each cloze item another item's story, to measure what style alone is worth.
+        items: A file for each reference and every system's output.
+        output: A file to write the report to as well; `-` is standard output.
+        format: `text`, `json`, `markdown` or `latex`. By default, the output's extension, else text.
+        device, precision, plugin, base: As for `load_writer`.
+        on_step: Called as `on_step(done, total)` after each item that a model runs on.
+        **options: How to read the data, what to write and how to search.
     """
     require_one_of("--convention", convention, CONVENTIONS)
-    read_options, decoding = split_options(options)
-    Decoding.of(decoding)
+    read_options, write_options = split_options(options)
+    Request.of(write_options)
     named = named_outputs(outputs)
-    rows, holds, inputs = data_rows(data, read_options)
-    models = listed(model) or ([] if named or baselines else [_DEFAULT_MODELS[holds]])
-    inputs += [*(given for _, given in named if is_file(given)), *model_files(*models, judge, grader)]
+    rows, kind, inputs = data_rows(data, read_options)
+    models = listed(model)
+    if not (models or named or baselines):
+        models = [_DEFAULT_MODELS[kind]]
+    inputs += [source for _, source in named if is_file(source)]
+    inputs += model_files(*models, judge, grader)
     records = [row for row in rows if not isinstance(row, BadRow)]
-    _require_usable(
-        records, holds, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories
-    )
+    _require_usable(records, kind, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories)
     if items is not None and output is not None and os.path.realpath(items) == os.path.realpath(output):
         raise StoryEndError("--items and --output name the same file. Name two.")
 
     with ExitStack() as stack:
         sink = stack.enter_context(open_sink(output, format, list(_RENDERERS), inputs))
-        items_sink = items and stack.enter_context(
-            open_sink(items, None, ("csv", "tsv", "xlsx", "jsonl", "json"), inputs)
-        )
-        task = TASKS[holds](_swapped(records) if swap_stories else records, convention)
-        given = [
-            (name, task.checked(name, lined_up(name, own, rows, choices=holds != "stories"))) for name, own in named
-        ]
-        others = shipped(records, holds) if baselines else {}
-        picker, marker = (
-            None if name is None else load_judge(name, device=device, precision=precision, plugin=plugin)
-            for name in (judge, grader)
-        )
-        task.write_options = {"seed": 0, **decoding, "judge": picker}
-        systems = [loaded(name, device, precision, plugin, base).require(task.wants) for name in models]
-        if marker:
-            from storyend.inference.writer import Writer
+        items_sink = stack.enter_context(open_sink(items, None, _ITEM_FORMATS, inputs)) if items else None
+        task = TASKS[kind](_swapped(records) if swap_stories else records, convention)
+        given_outputs = []
+        for name, source in named:
+            texts = lined_up(name, source, rows, choices=kind != "stories")
+            given_outputs.append((name, task.checked(name, texts)))
+        baseline_outputs = shipped(records, kind) if baselines else {}
 
-            pickers = [picker, *(Writer(system).settle({"judge": picker})[1] for system in systems)]
-            if any(own and own.loaded.is_same(marker.loaded) for own in pickers):
-                raise StoryEndError("the judge that picks the endings cannot also grade them. Name another --grader.")
+        loading = load_options(device, precision, plugin, base)
+        reranker = None if judge is None else as_judge(judge, replace(loading, base=None))
+        grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None))
+        task.write_options = {"seed": 0, **write_options, "judge": reranker}
+        task.load_options = loading
+        systems = [loaded_model(system, loading).require(task.wants) for system in models]
+        if grading_judge:
+            _require_other_judge(grading_judge, reranker, systems, loading)
 
         comparison = Comparison(task)
-        for used in (*systems, *(own.loaded for own in (picker, marker) if own)):
-            comparison.check_leak(used)
+        judges = [used.loaded for used in (reranker, grading_judge) if used]
+        for loaded in (*systems, *judges):
+            comparison.check_leak(loaded)
         for system in systems:
             comparison.add_model(system, on_step)
-        for name, strings in given:
-            comparison.add(name, strings)
-        for name, strings in others.items():
-            comparison.add(name, strings, warn=False)  # the user could mend nothing in them
-        report = comparison.report(marker)
+        for name, checked in given_outputs:
+            comparison.add(name, checked)
+        for name, texts in baseline_outputs.items():
+            comparison.add(name, texts, warn=False)  # the user could fix nothing in them
+        report = comparison.report(grading_judge)
         if items_sink:
             comparison.save_items(items_sink)
         if output is not None or format is not None:
@@ -126,14 +137,25 @@ def evaluate(
     return report
 
 
-def _require_usable(records: Sequence[Any], holds: str, *, needs_plots: bool, writes: bool, swaps: bool) -> None:
+def _require_other_judge(
+    grader: Judge, reranker: Judge | None, writers: Sequence[Loaded], options: LoadOptions
+) -> None:
+    rerankers = [reranker]
+    for writer in writers:
+        _, judge = Writer(writer, options).settle({"judge": reranker})  # a preset brings a judge of its own
+        rerankers.append(judge)
+    if any(judge and judge.loaded.identity() == grader.loaded.identity() for judge in rerankers):
+        raise StoryEndError("the judge that picks the endings cannot also grade them. Name another --grader.")
+
+
+def _require_usable(records: Sequence[Story], kind: str, *, needs_plots: bool, writes: bool, swaps: bool) -> None:
     if not records:
         raise StoryEndError("the data has nothing to score. Give at least one good row.")
-    if needs_plots and holds == "stories" and not all(story.sentences for story in records):
+    if needs_plots and kind == "stories" and not all(story.sentences for story in records):
         raise StoryEndError("a model needs the stories, and the data has only their endings. Give Story objects.")
-    if writes and holds != "stories":
+    if writes and kind != "stories":
         raise StoryEndError("--judge and --grader are for written endings. To score a judge, name it with --model.")
-    if swaps and holds != "cloze":
+    if swaps and kind != "cloze":
         raise StoryEndError("--swap-stories is for cloze items. Leave it out.")
 
 

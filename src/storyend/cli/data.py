@@ -43,8 +43,8 @@ def split(
 @with_flags(_OUTPUT)
 def models(**flags: Any) -> None:
     """List the bundled models, and the architectures that can be trained."""
-    found = storyend.list_models()
-    _show(list(map(asdict, found)), model_lines(found), flags["output"], flags["format"])
+    infos = storyend.list_models()
+    _show(list(map(asdict, infos)), model_lines(infos), flags["output"], flags["format"])
 
 
 def _show(data: Any, lines: Iterable[str], output: str | None, format: str | None, inputs: Sequence[str] = ()) -> None:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar
-from storyend.cli.flags import BASE, DECODING, READING, RUNNING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, READING, RUNNING, WRITING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
@@ -19,7 +19,7 @@ _OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
 _FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx|post|gz|xz|bz2)", re.IGNORECASE)
 
 
-@with_flags(DECODING, _OUTPUT, READING, RUNNING, BASE)
+@with_flags(WRITING, _OUTPUT, READING, RUNNING, BASE)
 def write(
     story: Story = None,
     input: Annotated[str | None, Option("--input", "-i", metavar="FILE", help="A file of stories.")] = None,
@@ -28,15 +28,17 @@ def write(
     **flags: Any,
 ) -> None:
     """Write an ending for a story, or for each story of a file."""
-    text = _typed(story, flags)
-    with progress_bar("writing", wanted=_has_room(input, flags)) as on_step:
+    text = _story_text(story, flags)
+    with progress_bar("writing", wanted=_shows_progress(input, flags)) as on_step:
         storyend.write_file(input, story=text, model=model, n=n, on_step=on_step, **given(**flags))
 
 
 @with_flags(_OUTPUT, READING, RUNNING, BASE)
 def choose(
     story: Story = None,
-    ending: Annotated[list[str] | None, Option("--ending", "-e", metavar="TEXT", help="Give each ending so.")] = None,
+    ending: Annotated[
+        list[str] | None, Option("--ending", "-e", metavar="TEXT", help="An ending; may be repeated.")
+    ] = None,
     input: Annotated[
         str | None,
         Option("--input", "-i", metavar="FILE", help="Stories with endings; or with a STORY, one ending a row."),
@@ -47,8 +49,8 @@ def choose(
     """Choose the best of a story's endings."""
     if story == input == "-":
         raise StoryEndError("standard input cannot be both the STORY and --input. Name a file for one of them.")
-    text = _typed(story, flags)
-    with progress_bar("choosing", wanted=_has_room(input, flags)) as on_step:
+    text = _story_text(story, flags)
+    with progress_bar("choosing", wanted=_shows_progress(input, flags)) as on_step:
         storyend.choose_file(input, story=text, endings=ending or None, model=model, on_step=on_step, **given(**flags))
 
 
@@ -63,12 +65,12 @@ def explain(
     **flags: Any,
 ) -> None:
     """Show a story's trees and clue chain, and what the models make of its endings."""
-    text = _typed(story, flags, remedy="Pass - as the STORY, and < {} after it.")
+    text = _story_text(story, flags, remedy="Pass - as the STORY, and < {} after it.")
     options = {"output": "-", **given(**flags | {"encoding": None})}
     storyend.explain(text or "", ending, model=model, judge=judge, **options)
 
 
-def _typed(story: str | None, flags: dict[str, Any], remedy: str = "Pass it as --input {}.") -> str | None:
+def _story_text(story: str | None, flags: dict[str, Any], remedy: str = "Pass it as --input {}.") -> str | None:
     if story == "-":
         from storyend.files.texts import whole_text
         from storyend.storage.opening import Source
@@ -79,6 +81,6 @@ def _typed(story: str | None, flags: dict[str, Any], remedy: str = "Pass it as -
     return story
 
 
-def _has_room(input: str | None, flags: dict[str, Any]) -> bool:
+def _shows_progress(input: str | None, flags: dict[str, Any]) -> bool:
     """A bar would tangle with results that go to the same terminal."""
     return input is not None and (flags["output"] is not None or not sys.stdout.isatty())

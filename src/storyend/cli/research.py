@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar, say
-from storyend.cli.flags import BASE, DECODING, READING, RUNNING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, READING, RUNNING, WRITING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 Models = Annotated[list[str] | None, Option(metavar="NAME", help="A model to run; may be repeated.")]
@@ -20,7 +20,7 @@ Outputs = Annotated[
 Baselines = Annotated[bool, Option("--baselines", help="Add the papers' systems, on the standard test set.")]
 
 
-@with_flags(DECODING, output_flags("text, json, markdown or latex"), READING, RUNNING, BASE)
+@with_flags(WRITING, output_flags("text, json, markdown or latex"), READING, RUNNING, BASE)
 def evaluate(
     data: Annotated[str, Option(metavar="FILE", help="Stories with endings, cloze items, NLI pairs or a treebank.")],
     model: Models = None,
@@ -57,14 +57,14 @@ def evaluate(
 @with_flags(READING, RUNNING)
 def train(
     architecture: Annotated[str, Argument(metavar="ARCHITECTURE", help="See `storyend models`; or module:Class.")],
-    train: Annotated[list[str], Option(metavar="FILE", help="What to learn from; may be repeated.")],
+    train: Annotated[list[str], Option(metavar="FILE", help="What to train on; may be repeated.")],
     out: Annotated[str, Option(metavar="DIR", help="A new folder for the checkpoint.")],
     validation: Annotated[str | None, Option(metavar="FILE", help="Default: a part of --train is held out.")] = None,
     from_: Annotated[str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")] = None,
     config: Annotated[str | None, Option(metavar="FILE", help="Settings, in TOML.")] = None,
     set: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="One setting; may be repeated.")] = None,
     parser: Annotated[str | None, Option(metavar="NAME", help="Your own parser, or a spaCy pipeline.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     **flags: Any,
 ) -> None:
     """Train a model, or fine-tune one."""
@@ -89,8 +89,8 @@ def train(
 
 def setting(text: str) -> tuple[str, Any]:
     """A value is TOML where it can be, so that `3` is a number and `all` needs no quotes."""
-    key, found, value = (part.strip() for part in text.partition("="))
-    if not found:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
         raise StoryEndError(f"--set {text} has no value. Give it as KEY=VALUE.")
     if value.lower() in ("none", "null"):
         return key, None

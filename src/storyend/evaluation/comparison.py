@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from storyend.evaluation.inspection import record_id
 from storyend.evaluation.tasks import Task
@@ -15,10 +14,8 @@ from storyend.metrics.table import GRADER_METRICS
 from storyend.records import Choice, Pair, Record, Report, Score, Story, System, Tree
 from storyend.text.cleaning import TOKEN, clean
 from storyend.text.stories import record_key
-
-if TYPE_CHECKING:
-    from storyend.inference.judge import Judge
-    from storyend.inference.loading import Loaded
+from storyend.inference.judge import Judge
+from storyend.sources.base import Loaded
 
 log = logging.getLogger(__name__)
 _ITEM_COLUMNS = ("id", "story", "reference")

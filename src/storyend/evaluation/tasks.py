@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from storyend.errors import StoryEndError
 from storyend.evaluation.floors import choice_floors, ending_floors, pair_floors
@@ -22,9 +22,9 @@ from storyend.metrics.conventions import CONVENTIONS
 from storyend.metrics.scoring import ending_items, score_systems
 from storyend.metrics.table import CHOICE_METRICS, METRICS, PARSE_METRICS
 from storyend.records import NLI_LABELS, Choice, Pair, Record, Score, Story, Tree, Written
-
-if TYPE_CHECKING:
-    from storyend.inference.loading import Loaded
+from storyend.inference.judge import Judge
+from storyend.inference.writer import Writer
+from storyend.sources.base import Kind, Loaded, LoadOptions
 
 _BATCH = 128
 _FINAL_PUNCTUATION = re.compile(r"([.,!?]+)(?= |$)")
@@ -37,13 +37,14 @@ class Task(ABC, Generic[RecordT]):
     """A test set, and the way to score systems on it.
 
     `wants` names the kind of model that it tests. `records` are its items. `convention` names the tokeniser for
-    written endings, and `write_options` are passed to a writer.
+    written endings, and `write_options` are passed to a writer. `load_options` are for a judge that a writer brings.
     """
 
-    wants: ClassVar[str]
+    wants: ClassVar[Kind]
     records: Sequence[RecordT]
     convention: str
     write_options: Mapping[str, Any] = field(default_factory=dict)
+    load_options: LoadOptions = field(default_factory=LoadOptions)
 
     @abstractmethod
     def references(self) -> list[str]:
@@ -81,16 +82,16 @@ class Task(ABC, Generic[RecordT]):
 class Endings(Task[Story]):
     """An output is a written ending."""
 
-    wants = "a writer"
+    wants = "writer"
 
     def references(self) -> list[str]:
         return [story.ending or "" for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        from storyend.inference.writer import Writer
-
-        results = Writer(loaded).write_many(self.records, **self.write_options)
-        return (result.endings[0].text for result in results if isinstance(result, Written))
+        results = Writer(loaded, self.load_options).write_many(self.records, **self.write_options)
+        for result in results:
+            if isinstance(result, Written):
+                yield result.endings[0].text if result.endings else ""
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
         stories = [str(story) for story in self.records]
@@ -119,15 +120,13 @@ class Endings(Task[Story]):
 class Choices(Task[Story]):
     """An output is the chosen ending's number, or the numbers of the endings that tie, with spaces between."""
 
-    wants = "a judge"
+    wants: ClassVar[Kind] = "judge"
 
     def references(self) -> list[str]:
         return [str(story.label) for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        from storyend.inference.judge import Judge
-
-        for choice in Judge(loaded).choose_many(self.records):
+        for choice in Judge(loaded, self.load_options).choose_many(self.records):
             assert isinstance(choice, Choice)
             yield " ".join(str(number) for number, rank in enumerate(choice.ranks, start=1) if rank == 1)
 
@@ -155,16 +154,15 @@ class Choices(Task[Story]):
 class Pairs(Task[Pair]):
     """An output is the name of an NLI label."""
 
-    wants = "an NLI model"
+    wants = "nli"
 
     def references(self) -> list[str]:
         return [pair.label for pair in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
         for start in range(0, len(self.records), _BATCH):
-            with loaded.running():
-                labels = loaded.model.classify(self.records[start : start + _BATCH]).argmax(dim=1).tolist()
-            yield from (NLI_LABELS[label] for label in labels)
+            for probabilities in loaded.entailments(self.records[start : start + _BATCH]):
+                yield NLI_LABELS[probabilities.index(max(probabilities))]
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
         return _accuracies(systems, self.references())
@@ -192,13 +190,13 @@ class Pairs(Task[Pair]):
 class Parses(Task[Tree]):
     """An output is a tree as JSON: its words, tags, heads and relations."""
 
-    wants = "a parser"
+    wants = "parser"
 
     def references(self) -> list[str]:
         return [_tree_as_json(tree) for tree in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        return (_tree_as_json(tree) for tree in loaded.model.parse(self.records))
+        return (_tree_as_json(tree) for tree in loaded.reparse(self.records))
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
         items_by_system = []

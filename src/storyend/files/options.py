@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from storyend.errors import StoryEndError
+from storyend.keywords import LastSentence, Layout
 from storyend.settings import Settings
 
 TEXT_LAYOUTS = ("lines", "paragraphs", "single")
 
 
 class ReadOptions(Settings):
-    layout: (
-        Literal["rocstories", "sentences", "cloze", "table", "guan", "lines", "paragraphs", "single", "nli", "conllu"]
-        | None
-    ) = None
+    layout: Layout | None = None
     story_column: str | None = None
     ending_column: str | None = None
     id_column: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
-    last_sentence: Literal["context", "ending"] | None = None
+    last_sentence: LastSentence | None = None
     skip_bad: bool = False
 
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from storyend.errors import StoryEndError
 from storyend.records import BadRow, Story
 from storyend.text.stories import StoryLike, as_story, collection
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
-_PADDED_CHARACTERS = 60_000  # one very long story must not be padded to by a hundred short ones
+_PADDED_CHARACTERS = 60_000  # so that a hundred short stories are not padded to the length of a very long one
 
 
 def checked_stories(
@@ -19,16 +20,18 @@ def checked_stories(
     """Refuses a bare string at once, rather than at the first result."""
 
     def checked(story: StoryLike | BadRow, id: str) -> Story | BadRow:
-        return story if isinstance(story, BadRow) else check(as_story(story, id))
+        if isinstance(story, BadRow):
+            return story
+        return check(as_story(story, id))
 
     return numbered(checked, collection(stories, "stories"))
 
 
-def numbered(make: Callable[[Any, str], Result], items: Iterable[Any]) -> Iterator[Result]:
-    """Gives each item its number as its id, and names it by that in an error."""
+def numbered(convert: Callable[[Item, str], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Gives each item its number as its id, and names it by that number in an error."""
     for number, item in enumerate(items, start=1):
         try:
-            yield make(item, str(number))
+            yield convert(item, str(number))
         except StoryEndError as error:
             raise StoryEndError(f"story {number}: {error}") from error
 
@@ -36,21 +39,30 @@ def numbered(make: Callable[[Any, str], Result], items: Iterable[Any]) -> Iterat
 def in_batches(
     stories: Iterable[Story | BadRow], size: int, work: Callable[[Sequence[Story]], Sequence[Result]]
 ) -> Iterator[Result | BadRow]:
+    """Runs `work` on each batch's good stories. A bad row keeps its place among the results."""
     for batch in _batches(stories, size):
         good = [story for story in batch if isinstance(story, Story)]
         results = iter(work(good) if good else ())
-        yield from (story if isinstance(story, BadRow) else next(results) for story in batch)
+        for story in batch:
+            yield story if isinstance(story, BadRow) else next(results)
 
 
 def _batches(stories: Iterable[Story | BadRow], size: int) -> Iterator[list[Story | BadRow]]:
     batch: list[Story | BadRow] = []
     longest = 0
     for story in stories:
-        length = sum(map(len, (*story.sentences, *story.candidates))) if isinstance(story, Story) else 0
-        if batch and (len(batch) >= size or max(longest, length) * (len(batch) + 1) > _PADDED_CHARACTERS):
+        length = _characters(story)
+        padded = max(longest, length) * (len(batch) + 1)
+        if batch and (len(batch) >= size or padded > _PADDED_CHARACTERS):
             yield batch
             batch, longest = [], 0
         batch.append(story)
         longest = max(longest, length)
     if batch:
         yield batch
+
+
+def _characters(story: Story | BadRow) -> int:
+    if isinstance(story, BadRow):
+        return 0
+    return sum(len(text) for text in (*story.sentences, *story.candidates))

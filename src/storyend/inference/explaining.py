@@ -1,4 +1,4 @@
-"""Gathers what a story's trees, a writer and a judge have to show."""
+"""Gathers what a story's trees, the checks, a writer and a judge have to show."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from storyend.explanations import Attended, ExplainedEnding, Explanation, Logic, Sentence, Token, Word
+from storyend.findings import check_ending
 from storyend.inference.judge import Judge
 from storyend.inference.writer import Writer
-from storyend.models.writers.base import Insight
 from storyend.records import Choice, Pair, Story, Tree
 from storyend.text.graphs import clue_words, degrees
 from storyend.text.parser import BUNDLED_PARSER, load_parser
 from storyend.text.spelling import calm
 
 MOST_SENTENCES = 64
-_ATTENDED = 3
-_PAIRS = 256
+_ATTENDED_WORDS = 3
+_BATCH_PAIRS = 256
+_DIGITS = 4
 
 
 def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: Judge | None) -> Explanation:
@@ -25,68 +26,114 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
     if len(story.sentences) > MOST_SENTENCES:
         warnings.append(f"the story has {len(story.sentences)} sentences, and the last {MOST_SENTENCES} are explained.")
     story = Story(story.sentences[-MOST_SENTENCES:])
-    explained = [ExplainedEnding(text, written=False) for text in endings]
+
+    texts = list(endings)
     if writer and not endings:
-        (own,) = writer.write(story)
-        explained, warnings = [ExplainedEnding(own.text, written=True)], [*warnings, *own.warnings]
-    parser = getattr(writer and writer.loaded.model, "parser", None) or load_parser(BUNDLED_PARSER)
-    trees = parser.parse([calm(text) for text in story.sentences])
-    pooled: Sequence[Sequence[float]] = ()
-    if writer:
-        with writer.loaded.running():
-            insight = writer.loaded.model.explain(story, [ending.text for ending in explained])
-        if insight:
-            pooled = insight.pooled
-            explained = [replace(own, attention=_attention(insight, k, trees)) for k, own in enumerate(explained)]
-    if judge and explained:
-        choice = judge.choose(story, [ending.text for ending in explained])
-        explained, warnings = _judged(judge, choice, explained), [*warnings, *choice.warnings]
-    sentences = tuple(
-        _sentence(text, tree, pooled[k] if k < len(pooled) else None)
-        for k, (text, tree) in enumerate(zip(story.sentences, trees, strict=True))
+        for ending in writer.write(story):
+            texts.append(ending.text)
+            warnings += ending.warnings
+    explained = [ExplainedEnding(text, written=not endings, findings=check_ending(story, text)) for text in texts]
+
+    trees = _trees(story, writer)
+    insight = writer.loaded.insight(story, texts) if writer else None
+    if insight:
+        for index, attention in enumerate(insight.attention):
+            explained[index] = replace(explained[index], attention=_attended_words(attention, trees))
+
+    if judge and texts:
+        choice = judge.choose(story, texts)
+        explained = _with_judgement(judge, choice, explained)
+        warnings += choice.warnings
+
+    sentences = _sentences(story, trees, insight.pooled if insight else ())
+    return Explanation(
+        sentences,
+        clue_chain=tuple(map(_clues, sentences)),
+        endings=tuple(explained),
+        model=writer.name if writer else None,
+        judge=judge.name if judge else None,
+        warnings=tuple(dict.fromkeys(warnings)),
     )
-    chain = tuple(tuple(token.text for token in sentence.tokens if token.clue) for sentence in sentences)
-    names = (own.name if own else None for own in (writer, judge))
-    return Explanation(sentences, chain, tuple(explained), next(names), next(names), tuple(dict.fromkeys(warnings)))
 
 
-def _sentence(text: str, tree: Tree, pooled: Sequence[float] | None) -> Sentence:
+def _trees(story: Story, writer: Writer | None) -> Sequence[Tree]:
+    texts = [calm(text) for text in story.sentences]
+    writer_trees = writer.loaded.trees(texts) if writer else None
+    return writer_trees or load_parser(BUNDLED_PARSER).parse(texts)
+
+
+def _sentences(story: Story, trees: Sequence[Tree], pooled: Sequence[Sequence[float]]) -> tuple[Sentence, ...]:
+    sentences = []
+    for index, (text, tree) in enumerate(zip(story.sentences, trees, strict=True)):
+        shares = pooled[index] if index < len(pooled) else ()
+        sentences.append(Sentence(text, _tokens(tree, shares)))
+    return tuple(sentences)
+
+
+def _tokens(tree: Tree, shares: Sequence[float]) -> tuple[Token, ...]:
     clues = clue_words(tree)
-    parts = zip(tree.words, tree.heads, tree.relations, degrees(tree), strict=True)
-    tokens = (Token(*own, k in clues, round(pooled[k], 4) if pooled else None) for k, own in enumerate(parts))
-    return Sentence(text, tuple(tokens))
+    tokens = []
+    for index, degree in enumerate(degrees(tree)):
+        share = round(shares[index], _DIGITS) if shares else None
+        tokens.append(Token(tree.words[index], tree.heads[index], tree.relations[index], degree, index in clues, share))
+    return tuple(tokens)
 
 
-def _attention(insight: Insight, ending: int, trees: Sequence[Tree]) -> tuple[Word, ...]:
-    places = [(word, sentence, token) for sentence, tree in enumerate(trees) for token, word in enumerate(tree.words)]
+def _clues(sentence: Sentence) -> tuple[str, ...]:
+    return tuple(token.text for token in sentence.tokens if token.clue)
 
-    def strongest(weights: Sequence[float]) -> tuple[Attended, ...]:
+
+def _attended_words(attention: Sequence[tuple[str, Sequence[float]]], trees: Sequence[Tree]) -> tuple[Word, ...]:
+    """Each word of an ending, with the story's words that it attends to most."""
+    places = []
+    for sentence, tree in enumerate(trees):
+        places += [(word, sentence, token) for token, word in enumerate(tree.words)]
+    words = []
+    for word, weights in attention:
         ranked = sorted(zip(places, weights, strict=True), key=lambda pair: -pair[1])
-        return tuple(Attended(*place, round(weight, 4)) for place, weight in ranked[:_ATTENDED])
+        strongest = [Attended(*place, round(weight, _DIGITS)) for place, weight in ranked[:_ATTENDED_WORDS]]
+        words.append(Word(word, tuple(strongest)))
+    return tuple(words)
 
-    return tuple(Word(word, strongest(weights)) for word, weights in insight.attention[ending])
+
+def _with_judgement(judge: Judge, choice: Choice, endings: Sequence[ExplainedEnding]) -> list[ExplainedEnding]:
+    sentences = choice.story.sentences
+    texts = [ending.text for ending in endings]
+    ablations = _leave_one_out(judge, sentences, texts)
+    logic = _logic(judge, sentences, texts)
+    judged = []
+    for index, (ending, scored) in enumerate(zip(endings, choice.endings, strict=True)):
+        # Adding 0.0 turns -0.0 into 0.0.
+        changes = [round(ablation.endings[index].score - scored.score, _DIGITS) + 0.0 for ablation in ablations]
+        first = index * len(sentences)
+        judged.append(
+            replace(
+                ending,
+                score=scored.score,
+                probability=scored.probability,
+                logic=tuple(logic[first : first + len(sentences)]),
+                without=tuple(changes),
+            )
+        )
+    return judged
 
 
-def _judged(judge: Judge, choice: Choice, endings: Sequence[ExplainedEnding]) -> list[ExplainedEnding]:
-    sentences, texts = choice.story.sentences, [ending.text for ending in endings]
-    shorter = [Story(sentences[:k] + sentences[k + 1 :]) for k in range(len(sentences))]
+def _leave_one_out(judge: Judge, sentences: tuple[str, ...], endings: Sequence[str]) -> list[Choice]:
+    """The judge's choice without each sentence in turn."""
+    shorter = [Story(sentences[:index] + sentences[index + 1 :]) for index in range(len(sentences))]
     # A story needs a word, so its only sentence cannot be left out.
     if not all(any(map(str.isalnum, str(story))) for story in shorter):
-        shorter = []
-    without = [own for own in judge.choose_many((story, texts) for story in shorter) if isinstance(own, Choice)]
-    pairs = [Pair(sentence, text, "neutral") for text in texts for sentence in sentences]
+        return []
+    choices = judge.choose_many((story, endings) for story in shorter)
+    return [choice for choice in choices if isinstance(choice, Choice)]
+
+
+def _logic(judge: Judge, sentences: Sequence[str], endings: Sequence[str]) -> list[Logic]:
+    """For each ending, then each sentence. Empty if the judge has no view of entailment."""
+    pairs = [Pair(sentence, ending, "neutral") for ending in endings for sentence in sentences]
     logic = []
-    for start in range(0, len(pairs), _PAIRS):
-        with judge.loaded.running():
-            found = judge.loaded.model.entailments(pairs[start : start + _PAIRS])
-        logic += [Logic(*(round(value, 4) for value in row)) for row in ([] if found is None else found.tolist())]
-    return [
-        replace(
-            ending,
-            score=scored.score,
-            probability=scored.probability,
-            logic=tuple(logic[k * len(sentences) : (k + 1) * len(sentences)]),
-            without=tuple(round(own.endings[k].score - scored.score, 4) + 0.0 for own in without),
-        )
-        for k, (ending, scored) in enumerate(zip(endings, choice.endings, strict=True))
-    ]
+    for start in range(0, len(pairs), _BATCH_PAIRS):
+        for row in judge.loaded.entailments(pairs[start : start + _BATCH_PAIRS]):
+            entail, neutral, contradict = (round(value, _DIGITS) for value in row)
+            logic.append(Logic(entail, neutral, contradict))
+    return logic

@@ -3,73 +3,104 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from storyend.errors import StoryEndError
-from storyend.inference.batching import checked_stories, in_batches
-from storyend.inference.caveats import caveats
-from storyend.inference.loading import Loaded
+from storyend.inference.batching import checked_stories, in_batches, numbered
 from storyend.records import BadRow, Choice, Ending, Story
+from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.functions import JudgeFunction
+from storyend.sources.table import load
+from storyend.storage.opening import FileName
 from storyend.text.stories import StoryLike, as_story, checked_endings, collection
 
-_BATCH = 64
+Item = Story | BadRow | tuple[StoryLike, Iterable[str]]
+
+_BATCH_STORIES = 64
 _DIGITS = 5  # beyond these a score is rounding noise, which must not break a tie
 
 
 class Judge:
-    """Load it once and use it often, from any thread."""
+    """A loaded judge, from `storyend.load_judge`. Load it once and use it often, from any thread."""
 
-    def __init__(self, loaded: Loaded) -> None:
-        self.loaded = loaded.require("a judge")
+    def __init__(self, loaded: Loaded, load_options: LoadOptions) -> None:
+        if loaded.scorer is None:
+            raise loaded.wrong_kind("judge")
+        self.loaded = loaded
         self.name = loaded.name
+        self.load_options = load_options
+        self._scorer = loaded.scorer
 
     def choose(self, story: StoryLike, endings: Iterable[str] | None = None) -> Choice:
-        """Scores 1 to 64 endings; by default, the `Story`'s own candidates."""
+        """Scores a story's endings.
+
+        Args:
+            story: A text, a list of its sentences, or a `Story`.
+            endings: From 1 to 64 endings. By default, the `Story`'s own candidates.
+        """
         checked = as_story(story)
         if endings is not None:
             checked = replace(checked, candidates=checked_endings(endings), label=None)
         return self.judge_batch([_with_candidates(checked)])[0]
 
-    def choose_many(
-        self, items: Iterable[Story | BadRow | tuple[StoryLike, Iterable[str]]]
-    ) -> Iterator[Choice | BadRow]:
-        """Takes stories with their candidates, or (story, endings) pairs. Result k is item k."""
-        stories = (_as_item(number, item) for number, item in enumerate(collection(items, "items"), start=1))
-        return in_batches(checked_stories(stories, _with_candidates), _BATCH, self.judge_batch)
+    def choose_many(self, items: Iterable[Item]) -> Iterator[Choice | BadRow]:
+        """Scores each item's endings, and yields the results in the same order.
+
+        Args:
+            items: Stories with their candidates, or (story, endings) pairs. They are read a batch at a time, so they
+                may be a stream. A `BadRow` is passed through.
+        """
+        stories = numbered(_as_story, collection(items, "items"))
+        return in_batches(checked_stories(stories, _with_candidates), _BATCH_STORIES, self.judge_batch)
 
     def judge_batch(self, stories: Sequence[Story]) -> list[Choice]:
+        """Scores one batch, without checking it.
+
+        Args:
+            stories: Each has at least one candidate.
+        """
         # The model sees each ending once and in sorted order, so the order given cannot matter.
         ordered = [replace(story, candidates=tuple(sorted(set(story.candidates))), label=None) for story in stories]
-        with self.loaded.running():
-            scored = self.loaded.model.score(ordered)
-        return [
-            self._choice(story, dict(zip(seen.candidates, scores, strict=True)))
-            for story, seen, scores in zip(stories, ordered, scored, strict=True)
-        ]
+        choices = []
+        for story, scored, scores in zip(stories, ordered, self._scorer.score(ordered), strict=True):
+            choices.append(self._choice(story, dict(zip(scored.candidates, scores, strict=True))))
+        return choices
 
-    def _choice(self, story: Story, by_text: dict[str, float]) -> Choice:
-        scores = [round(by_text[text], _DIGITS) for text in story.candidates]
-        raised = [math.exp(score - max(scores)) for score in scores]
-        warnings = caveats(self.loaded, story)
-        endings = tuple(
-            Ending(text, score, share / math.fsum(raised) if len(scores) > 1 else None, warnings)
-            for text, score, share in zip(story.candidates, scores, raised, strict=True)
-        )
-        return Choice(story.id, story, endings, self.name, warnings)
+    def _choice(self, story: Story, score_of: Mapping[str, float]) -> Choice:
+        scores = [round(score_of[text], _DIGITS) for text in story.candidates]
+        weights = [math.exp(score - max(scores)) for score in scores]
+        warnings = self.loaded.caveats(story)
+        endings = []
+        for text, score, weight in zip(story.candidates, scores, weights, strict=True):
+            probability = weight / math.fsum(weights) if len(scores) > 1 else None
+            endings.append(Ending(text, score, probability, warnings))
+        return Choice(story.id, story, tuple(endings), self.name, warnings)
 
 
-def _as_item(number: int, item: Story | BadRow | tuple[StoryLike, Iterable[str]]) -> Story | BadRow:
+JudgeLike = FileName | Judge | JudgeFunction
+
+
+def as_judge(model: JudgeLike, options: LoadOptions) -> Judge:
+    if isinstance(model, Judge):
+        return model
+    # A `Writer` whose model also judges, as a language model does, is taken too.
+    loaded = getattr(model, "loaded", None)
+    return Judge(loaded if isinstance(loaded, Loaded) else load(model, options), options)
+
+
+def _as_story(item: Item, id: str) -> Story | BadRow:
     if isinstance(item, Story | BadRow):
         return item
-    try:
-        if not (isinstance(item, tuple | list) and len(item) == 2):
-            raise StoryEndError("it is neither a Story nor a pair of a story and its endings. Give one of those.")
-        return replace(as_story(item[0], str(number)), candidates=checked_endings(item[1]))
-    except StoryEndError as error:
-        raise StoryEndError(f"story {number}: {error}") from error
+    if not (isinstance(item, tuple | list) and len(item) == 2):
+        raise StoryEndError("it is neither a Story nor a pair of a story and its endings. Give one of those.")
+    story, endings = item
+    return replace(as_story(story, id), candidates=checked_endings(endings))
 
 
 def _with_candidates(story: Story) -> Story:
-    """A story with only a reference has that as its lone ending."""
-    return replace(story, candidates=checked_endings(story.candidates or ([story.ending] if story.ending else [])))
+    """A story with only a reference has that as its one candidate."""
+    candidates = story.candidates
+    if not candidates and story.ending:
+        candidates = (story.ending,)
+    return replace(story, candidates=checked_endings(candidates))

@@ -2,126 +2,146 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Unpack
 
-from storyend.decoding.settings import Decoding
 from storyend.errors import StoryEndError
 from storyend.inference.batching import checked_stories, in_batches
-from storyend.inference.caveats import caveats
-from storyend.inference.judge import Judge
-from storyend.inference.loading import Loaded, load_shared
-from storyend.inference.presets import PRESETS
-from storyend.inference.variety import fits, varied_endings
+from storyend.inference.judge import Judge, JudgeLike, as_judge
+from storyend.inference.reranking import rerank
+from storyend.keywords import RequestKeywords
+from storyend.options import Request, Reranking
 from storyend.records import BadRow, Ending, Story, Written
+from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.functions import WriterFunction
+from storyend.sources.presets import PRESETS
+from storyend.sources.table import load
 from storyend.storage.opening import FileName
 from storyend.text.closure import finished_and_rest
 from storyend.text.stories import StoryLike, as_story
 
-_STORIES = 64
-_ROWS = 640
+log = logging.getLogger(__name__)
+_BATCH_STORIES = 64
+_BATCH_ROWS = 640  # stories times the beam's width, which bounds the memory
+_EVERY_WRITER = frozenset({"n", "avoid", "seed", *Reranking.names()})
+_ONCE_IGNORED = frozenset({"longest_copy"})  # released programs pass these to any writer
 
 
-class WriteOptions(TypedDict, total=False):
-    """An option that is left out, or `None`, has its default."""
+class WriteOptions(RequestKeywords, total=False):
+    """The keywords of `Writer.write`. `judge` picks among the writer's candidates."""
 
-    n: int | None
-    judge: FileName | Judge | None
-    decode: Literal["beam", "greedy", "sample", "consensus"] | None
-    beam: int | None
-    top_k: int | None
-    top_p: float | None
-    temperature: float | None
-    seed: int | None
-    length_penalty: float | None
-    samples: int | None
-    candidates: int | None
-    writer_weight: float | None
-    longest_copy: int | None
-    mood: Literal["happy", "sad"] | None
-    start: str | None
-    sentences: int | None
-    avoid: Sequence[str] | None
+    judge: JudgeLike | None
 
 
 class Writer:
-    """Load it once and use it often, from any thread."""
+    """A loaded writer, from `storyend.load_writer`. Load it once and use it often, from any thread."""
 
-    def __init__(self, loaded: Loaded, plugins: Collection[str] = ()) -> None:
-        self.loaded = loaded.require("a writer")
+    def __init__(self, loaded: Loaded, load_options: LoadOptions) -> None:
+        """`load_options` are those for a judge that is given by name."""
+        if loaded.proposer is None:
+            raise loaded.wrong_kind("writer")
+        self.loaded = loaded
         self.name = loaded.name
-        self._plugins = plugins
+        self.load_options = replace(load_options, base=None, trainable=False)
+        self._proposer = loaded.proposer
 
     def write(self, story: StoryLike, **options: Unpack[WriteOptions]) -> list[Ending]:
-        """`n` endings, best first."""
-        return list(self._write_batch(*self.settle(options), [as_story(story)])[0].endings)
+        """Writes `n` different endings, best first.
+
+        Args:
+            story: A text, a list of its sentences, or a `Story`.
+            **options: What to write and how to search, as the flags of `storyend write`.
+        """
+        request, judge = self.settle(options)
+        (written,) = self._write_batch(request, judge, [as_story(story)])
+        return list(written.endings)
 
     def write_many(
         self, stories: Iterable[StoryLike | BadRow], **options: Unpack[WriteOptions]
     ) -> Iterator[Written | BadRow]:
-        """Result k is story k. The stories are read and written in batches, so they may be a stream."""
-        settings, judge = self.settle(options)
-        size = max(1, min(_STORIES, _ROWS // max(settings.beam, settings.n)))
-        return in_batches(checked_stories(stories), size, partial(self._write_batch, settings, judge))
+        """Writes endings for each story, and yields the results in the same order.
 
-    def settle(self, options: WriteOptions) -> tuple[Decoding, Judge | None]:
-        """The decoding and the judge that these options come to."""
-        given: dict[str, Any] = dict(PRESETS[self.name].options) if self.name in PRESETS else {}
-        given |= {key: value for key, value in options.items() if value is not None}
-        judge = given.pop("judge", None)
-        settings = Decoding.of(given)
-        if settings.sentences > 1 and not self.loaded.model.writes_sentences:
-            raise StoryEndError(f"{self.name} writes one sentence. For --sentences, pass --model lm or --model best.")
-        if not (judge is None or isinstance(judge, Judge)):
-            judge = Judge(load_shared(judge, self.loaded.hardware, self._plugins))
-        return settings, judge
+        Args:
+            stories: They are read a batch at a time, so they may be a stream. A `BadRow` is passed through.
+            **options: As for `write`.
+        """
+        request, judge = self.settle(options)
+        batch_size = max(1, min(_BATCH_STORIES, _BATCH_ROWS // max(request.beam, request.n)))
+        return in_batches(checked_stories(stories), batch_size, partial(self._write_batch, request, judge))
 
-    def _write_batch(self, settings: Decoding, judge: Judge | None, stories: Sequence[Story]) -> list[Written]:
+    def settle(self, options: WriteOptions) -> tuple[Request, Judge | None]:
+        """Checks the options, fills in this writer's defaults, and loads the judge if there is one.
+
+        Args:
+            options: The keywords of `write`, as a dict.
+        """
+        preset = PRESETS.get(self.name)
+        values = dict(preset.options) if preset else {}
+        values.update((key, value) for key, value in options.items() if value is not None and key != "judge")
+        request = Request.of(values)
+        self._require_supported(request)
+        judge = options.get("judge")
+        if judge is None and preset:
+            judge = preset.judge
+        return request, None if judge is None else as_judge(judge, self.load_options)
+
+    def _require_supported(self, request: Request) -> None:
+        for name in request.changed():
+            if name in _EVERY_WRITER or name in self._proposer.supports:
+                continue
+            flag = "--" + name.replace("_", "-")
+            if name == "sentences" and "beam" in self._proposer.supports:
+                raise StoryEndError(
+                    f"{self.name} writes one sentence. For --sentences, pass --model lm or --model best."
+                )
+            if name not in _ONCE_IGNORED:
+                raise StoryEndError(f"{self.name} does not support {flag}. Leave it out, or name another --model.")
+            log.warning("%s has no effect on %s", flag, self.name)
+
+    def _write_batch(self, request: Request, judge: Judge | None, stories: Sequence[Story]) -> list[Written]:
         plots = [Story(story.sentences) for story in stories]  # no writer sees a reference
-        # Whole sentences of the user's start are more of the story, which the writer goes on from.
-        told, rest = finished_and_rest(settings.start or "")
-        avoid = tuple(text.removeprefix(" ".join(told)) for text in settings.avoid)
-        settings = settings.model_copy(update={"start": rest or None, "avoid": avoid})
-        longer = [Story((*plot.sentences, *told)) for plot in plots]
-        count = max(settings.candidates, 2 * settings.n) if judge else settings.n
-        with self.loaded.running():
-            found = varied_endings(self.loaded.model.propose, longer, settings, count, enough=self._enough(settings))
-        if not (all(found) or avoid):
-            raise StoryEndError(f"{self.name} knows too few words to write an ending. Train it on more stories.")
-        moody = [all(fits(ending, settings) for ending in endings) for endings in found]
-        found = [[replace(ending, text=" ".join([*told, ending.text])) for ending in endings] for endings in found]
-        if judge:
-            items = [
-                replace(plot, candidates=tuple(map(str, endings))) for plot, endings in zip(plots, found, strict=True)
-            ]
-            choices = iter(judge.judge_batch([item for item in items if item.candidates]) if any(found) else ())
-            found = [own and _picked(own, next(choices).endings, settings.writer_weight) for own in found]
+        count = max(request.candidates, 2 * request.n) if judge else request.n
+        candidates = self._propose(plots, request.model_copy(update={"candidates": count}))
+        if judge is not None:
+            candidates = rerank(plots, candidates, judge, writer_weight=request.writer_weight)
         return [
-            self._written(story, endings[: settings.n], settings, judge, fitting=fitting)
-            for story, endings, fitting in zip(stories, found, moody, strict=True)
+            self._result(story, endings, request, judge) for story, endings in zip(stories, candidates, strict=True)
         ]
 
-    def _enough(self, settings: Decoding) -> int | None:
-        """Another round of samples only to give the judge more to pick from is not worth a pretrained model's time."""
-        return settings.n if settings.decode == "consensus" or settings.mood else None
+    def _propose(self, plots: Sequence[Story], request: Request) -> list[list[Ending]]:
+        """The whole sentences of the user's start count as more of the story, which the writer goes on from."""
+        prefix_sentences, unfinished = finished_and_rest(request.start or "")
+        avoid = tuple(text.removeprefix(" ".join(prefix_sentences)) for text in request.avoid)
+        request = request.model_copy(update={"start": unfinished or None, "avoid": avoid})
+        extended = [Story((*plot.sentences, *prefix_sentences)) for plot in plots]
+        candidates = []
+        for endings in self._proposer.propose(extended, request):
+            candidates.append([replace(ending, text=" ".join([*prefix_sentences, ending.text])) for ending in endings])
+        return candidates
 
-    def _written(
-        self, story: Story, endings: Sequence[Ending], settings: Decoding, judge: Judge | None, *, fitting: bool
-    ) -> Written:
-        warnings, wanted = caveats(self.loaded, story), settings.n
-        if not fitting:
-            warnings += (f"found no clearly {settings.mood} ending, and gives the nearest. A --start may lead to one.",)
-        if len(endings) < wanted:
-            warnings += (
-                f"found only {len(endings)} of {wanted} different endings. A higher --temperature finds more.",
-            )
-        final = tuple(Ending(ending.text, round(ending.score, 5), warnings=warnings) for ending in endings)
-        return Written(story.id, story, final, self.name, judge.name if judge else None, warnings)
+    def _result(self, story: Story, candidates: Sequence[Ending], request: Request, judge: Judge | None) -> Written:
+        endings = candidates[: request.n]
+        messages = list(self.loaded.caveats(story))
+        for ending in endings:
+            messages += ending.warnings
+        if len(endings) < request.n:
+            shortfall = f"found only {len(endings)} of {request.n} different endings."
+            if "temperature" in self._proposer.supports:
+                shortfall += " A higher --temperature finds more."
+            messages.append(shortfall)
+        warnings = tuple(dict.fromkeys(messages))
+        rounded = tuple(Ending(ending.text, round(ending.score, 5), warnings=warnings) for ending in endings)
+        return Written(story.id, story, rounded, self.name, judge.name if judge else None, warnings)
 
 
-def _picked(written: Sequence[Ending], judged: Sequence[Ending], weight: float) -> list[Ending]:
-    """A judge finds many endings equally fitting, and the writer's own score can then decide."""
-    blended = (replace(own, score=own.score + weight * first.score) for first, own in zip(written, judged, strict=True))
-    return sorted(blended, key=lambda ending: -ending.score)
+WriterLike = FileName | Writer | WriterFunction
+
+
+def as_writer(model: WriterLike, options: LoadOptions) -> Writer:
+    if isinstance(model, Writer | Judge):
+        # A judge that is named later runs where this model does.
+        return Writer(model.loaded, replace(model.load_options, plugins=options.plugins))
+    return Writer(load(model, options), options)

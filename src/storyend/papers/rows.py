@@ -14,23 +14,24 @@ from typing import Any
 
 import torch
 
-from storyend.decoding.settings import Decoding
 from storyend.errors import StoryEndError
 from storyend.evaluation.tasks import Task
 from storyend.files.knowledge import read_triples
 from storyend.files.options import ReadOptions
 from storyend.files.outputs import read_outputs
-from storyend.inference.loading import Loaded, load, needs_extra
-from storyend.inference.presets import find
 from storyend.models.adapted import Adapted
 from storyend.models.table import architecture_class
+from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.nn.hardware import Hardware
+from storyend.options import Request
 from storyend.papers.inputs import SOURCES
 from storyend.papers.recipes import Recipe, Row
 from storyend.papers.results import Record
-from storyend.pretrained import PREFIX
 from storyend.pretrained.hub import has_extra
 from storyend.records import Story
+from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.table import load, needs_extra, require_known
+from storyend.sources.torch_models import TorchModel
 from storyend.storage import checkpoint
 from storyend.storage.atomic import write_json
 from storyend.text.graphs import kept_heads
@@ -56,6 +57,11 @@ class Bench:
     device: str | None
     plugins: Collection[str]
     on_step: Callable[[int, int], None]
+
+    @property
+    def load_options(self) -> LoadOptions:
+        # A private copy, whose parameters can be counted before inference merges and packs them.
+        return LoadOptions(self.device, plugins=frozenset(self.plugins), trainable=True)
 
 
 @dataclass(frozen=True)
@@ -86,8 +92,8 @@ class Job:
     def minutes(self) -> float:
         if self.bench.budget == "cpu" or not self.architecture:
             return self.row.minutes
-        own = self.bench.recipe.rows[self.row.variant_of or self.name].minutes
-        return own * (_PAPER_TIMES if self.bench.task == "stories" else 2)
+        cpu_minutes = self.bench.recipe.rows[self.row.variant_of or self.name].minutes
+        return cpu_minutes * (_PAPER_TIMES if self.bench.task == "stories" else 2)
 
     def lacks(self) -> list[str]:
         """Where to get what is missing. Word vectors help, but a row can do without."""
@@ -105,14 +111,14 @@ class Job:
     def check(self) -> None:
         """Raises what training would, before any row is trained."""
         try:
-            Decoding.of({key: value for key, value in self.row.write.items() if key != "judge"})
+            Request.of({key: value for key, value in self.row.write.items() if key != "judge"})
             if self.architecture:
                 config, _ = split_settings(self._class(), self._settings(), {})
                 if self._class().learns_from != self.bench.task:
                     raise StoryEndError(f"{self.architecture} does not belong in this table. Name another.")
                 read_triples(getattr(config, "knowledge", ()))
-            elif self.row.model and not (self.row.model.startswith(PREFIX) or find(self.row.model)):
-                raise StoryEndError(f"there is no model named {self.row.model}. Name a bundled one, or a folder.")
+            elif self.row.model:
+                require_known(self.row.model, self.bench.load_options)
         except StoryEndError as error:
             raise StoryEndError(f"the row {self.name}: {error}") from error
 
@@ -135,10 +141,14 @@ class Job:
         if self.row.outputs:
             file, ids = self.bench.files[self.row.outputs], [story.id for story in task.records]
             return self.described(task), read_outputs(file, ids, choices=self.bench.task == "cloze")
-        loaded = load(self.row.model or self._trained(), Hardware.of(self.bench.device), self.bench.plugins)
+        loaded = load(self.row.model or self._trained(), self.bench.load_options)
         facts = self._facts(loaded.require(task.wants), task)
-        loaded.model.for_inference(loaded.hardware)
-        task.write_options, started, outputs = {"seed": self.seed, **self.row.write}, time.process_time(), []
+        if isinstance(loaded, TorchModel):
+            loaded.model.for_inference(loaded.hardware)
+        task.write_options = {"seed": self.seed, **self.row.write}
+        task.load_options = self.bench.load_options
+        started = time.process_time()
+        outputs = []
         for output in task.run(loaded):
             outputs.append(output)
             self.bench.on_step(len(outputs), len(task.records))
@@ -173,30 +183,39 @@ class Job:
 
     def _settings(self) -> dict[str, Any]:
         bench = self.bench
-        found = {
+        input_files = {
             key: bench.files[kinds] if isinstance(kinds, str) else [bench.files[kind] for kind in kinds]
             for key, kinds in bench.recipe.inputs(self.name).items()
             if set(_listed(kinds)) <= bench.files.keys()
         }
-        return found | bench.recipe.settings(self.name, bench.budget) | dict(bench.overrides) | {"seed": self.seed}
+        return (
+            input_files | bench.recipe.settings(self.name, bench.budget) | dict(bench.overrides) | {"seed": self.seed}
+        )
 
     def _facts(self, loaded: Loaded, task: Task[Story]) -> Record:
-        model, made = loaded.model, loaded.record
-        facts = {
-            "data": {**made.get("data", {}), **{key: value for key, value in made.items() if key.endswith(" data")}},
-            "vectors": Path(getattr(model.config, "vectors", None) or "").name or None,
-            "validation": made.get("validation"),
-            "parameters": model.parameter_count(),
-            "minutes": None if self.parent else made.get("processor_minutes"),
+        facts: Record = {
             "processor": str(torch.cpu.get_capabilities().get("cpu_name")),
-            "device": loaded.hardware.device.type,
             "storyend": metadata.version("storyend"),
             "date": date.today().isoformat(),
         }
-        if dropped := getattr(model.config, "drop_relations", None):
+        if not isinstance(loaded, TorchModel):
+            return facts
+        model, record = loaded.model, loaded.record
+        data = {key: value for key, value in record.items() if key.endswith(" data")}
+        facts |= {
+            "data": {**record.get("data", {}), **data},
+            "vectors": Path(getattr(model.config, "vectors", None) or "").name or None,
+            "validation": record.get("validation"),
+            "parameters": model.parameter_count(),
+            "minutes": None if self.parent else record.get("processor_minutes"),
+            "device": loaded.hardware.device.type,
+        }
+        if isinstance(model, MgcnDp) and (dropped := model.config.drop_relations):
             trees = model.parser.parse_cached([text for story in task.records for text in story.sentences])
-            pairs = (pair for tree in trees for pair in zip(tree.heads, kept_heads(tree, dropped), strict=True))
-            facts["arcs removed"] = sum(before != after for before, after in pairs)
+            facts["arcs removed"] = 0
+            for tree in trees:
+                heads = zip(tree.heads, kept_heads(tree, dropped), strict=True)
+                facts["arcs removed"] += sum(before != after for before, after in heads)
         return facts
 
     def _class(self) -> Any:

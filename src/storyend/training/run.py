@@ -15,13 +15,14 @@ import torch
 
 from storyend.errors import StoryEndError
 from storyend.files.options import ReadOptions
-from storyend.inference.loading import Loaded, load
 from storyend.models.adapted import Adapted
 from storyend.models.base import FittedModel, Model, NeuralModel, Stage
 from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
 from storyend.pretrained import PREFIX
 from storyend.records import Record, Trained
+from storyend.sources.table import load_trainable
+from storyend.sources.torch_models import TorchModel
 from storyend.storage import checkpoint
 from storyend.storage.atomic import replacing, write_json
 from storyend.storage.opening import FileName
@@ -109,8 +110,8 @@ class Run:
         stages = model.to(self.hardware.device).stages(records)
         return partial(self._step, model, training, stages, model.examples(validation) if validation else [])
 
-    def _load(self, name: FileName) -> Loaded:
-        loaded = load(name, Hardware.of("cpu"), self.plugins)
+    def _load(self, name: FileName) -> TorchModel:
+        loaded = load_trainable(name, plugins=self.plugins)
         self.seen |= loaded.seen()
         return loaded
 
@@ -118,7 +119,7 @@ class Run:
         part: Model = self._load(name).model
         return part
 
-    def _base(self, name: FileName, architecture: type[Model]) -> Loaded:
+    def _base(self, name: FileName, architecture: type[Model]) -> TorchModel:
         if not issubclass(architecture, NeuralModel):
             raise StoryEndError(f"{self.architecture} is fitted in one go, and cannot be fine-tuned. Drop --from.")
         base = self._load(name)
@@ -198,7 +199,7 @@ class Run:
         checkpoint.write_manifest(self.folder, checkpoint.Manifest(self.architecture, model.config.model_dump()))
 
 
-def _continued(base: Loaded, config: Any) -> NeuralModel:
+def _continued(base: TorchModel, config: Any) -> NeuralModel:
     """The base model's vocabulary and weights, under a config that may differ in its dropout, say."""
     before = base.model.config.model_dump()
     changed = [key for key, value in config.model_dump().items() if value != before[key]]

@@ -15,8 +15,8 @@ from storyend.errors import StoryEndError
 from storyend.render.explanation_html import STYLE
 from storyend.web.batching import Busy
 from storyend.web.guards import Answer, Guard
+from storyend.web.pool import ModelPool
 from storyend.web.routes import model_routes, upload_routes
-from storyend.web.shelf import Shelf
 from storyend.web.uploads import Uploads
 
 _STATIC = Path(__file__).with_name("static")
@@ -25,13 +25,13 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 
 def create_app(
-    shelf: Shelf, uploads: Uploads, *, hosts: Sequence[str] = (), origins: Sequence[str] = (), public: bool = False
+    pool: ModelPool, uploads: Uploads, *, hosts: Sequence[str] = (), origins: Sequence[str] = (), public: bool = False
 ) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from another host.
     app = FastAPI(title="storyend", version=metadata.version("storyend"), docs_url=None, redoc_url=None)
     app.router.redirect_slashes = False
-    app.include_router(model_routes(shelf))
-    app.include_router(upload_routes(shelf, uploads))
+    app.include_router(model_routes(pool))
+    app.include_router(upload_routes(pool, uploads))
     files = {path.name: path for path in (*_STATIC.iterdir(), STYLE)}
 
     @app.get("/healthz")
@@ -68,7 +68,7 @@ async def _refused(request: Request, error: Exception) -> Response:
 def _worded(fault: Any) -> str:
     """Without the input, which FastAPI would send back whole."""
     if fault["type"] == "json_invalid" or len(fault["loc"]) < 2:
-        return "the body is no JSON object. Send one, as Content-Type: application/json."
+        return "the body is not a JSON object. Send one, as Content-Type: application/json."
     place = ".".join(str(part)[:60] for part in fault["loc"][1:] if part not in ("str", "list[str]"))
     if fault["type"] == "extra_forbidden":
         return f"there is no key named {place}. /openapi.json lists the keys."

@@ -10,11 +10,11 @@ from fastapi.responses import FileResponse
 from storyend.api.explaining import explain as explained
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
-from storyend.records import Story
+from storyend.records import BadRow, Story, Written
 from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
 from storyend.web.guards import Answer
-from storyend.web.shelf import Shelf
+from storyend.web.pool import ModelPool
 from storyend.web.uploads import Job, Uploads
 
 _REFUSALS = {
@@ -30,74 +30,78 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-def model_routes(shelf: Shelf) -> APIRouter:
+def model_routes(pool: ModelPool) -> APIRouter:
     router = APIRouter(prefix="/api", responses=PROBLEMS)
 
-    async def written(asked: schemas.WriteOptions, stories: list[Story]) -> list[dict[str, Any]]:
-        writer, options = shelf.find("writer", asked.model), asked.options()
-        judge = None if asked.judge is None else shelf.find("judge", asked.judge)
+    async def written(body: schemas.WritingBody, stories: list[Story]) -> list[dict[str, Any]]:
+        served_writer = pool.find("writer", body.model)
+        served_judge = None if body.judge is None else pool.find("judge", body.judge)
+        options = body.options()
 
-        def work(batch: list[Story]) -> list[Any]:
-            return list(writer.get().write_many(batch, judge=judge and judge.get(), **options))
+        def work(batch: list[Story]) -> list[Written | BadRow]:
+            judge = served_judge.judge() if served_judge else None
+            return list(served_writer.writer().write_many(batch, judge=judge, **options))
 
-        results = await writer.batcher.submit((asked.judge, repr(options)), work, stories)
+        results = await served_writer.batcher.submit((body.judge, repr(options)), work, stories)
         return [result.to_dict() for result in results]
 
     async def chosen(name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
-        judge = shelf.find("judge", name)
-        results = await judge.batcher.submit("choose", lambda batch: list(judge.get().choose_many(batch)), stories)
+        served = pool.find("judge", name)
+        results = await served.batcher.submit("choose", lambda batch: list(served.judge().choose_many(batch)), stories)
         return [result.to_dict() for result in results]
 
     @router.get("/models")
     async def models() -> schemas.Models:
         """The models that requests may name."""
-        served: Sequence[Any] = shelf.served
-        return schemas.Models([schemas.ServedModel(own.name, own.kind, own.summary, bool(own.model)) for own in served])
+        return schemas.Models([served.described() for served in pool.served])
 
     @router.post("/write", response_model=schemas.Written)
-    async def write(asked: schemas.Write) -> Response:
+    async def write(body: schemas.Write) -> Response:
         """Writes endings for a story, best first."""
-        return Answer((await written(asked, [as_story(asked.story)]))[0])
+        return Answer((await written(body, [as_story(body.story)]))[0])
 
     @router.post("/write/batch", response_model=schemas.WrittenBatch)
-    async def write_batch(asked: schemas.WriteBatch) -> Response:
+    async def write_batch(body: schemas.WriteBatch) -> Response:
         """Result k is story k."""
-        return Answer({"results": await written(asked, list(numbered(as_story, asked.stories)))})
+        return Answer({"results": await written(body, list(numbered(as_story, body.stories)))})
 
     @router.post("/choose", response_model=schemas.Choice)
-    async def choose(asked: schemas.Choose) -> Response:
+    async def choose(body: schemas.Choose) -> Response:
         """Scores a story's endings, in the order given."""
-        return Answer((await chosen(asked.model, [_item(asked)]))[0])
+        return Answer((await chosen(body.model, [_item(body)]))[0])
 
     @router.post("/choose/batch", response_model=schemas.ChoiceBatch)
-    async def choose_batch(asked: schemas.ChooseBatch) -> Response:
+    async def choose_batch(body: schemas.ChooseBatch) -> Response:
         """Result k is item k."""
-        return Answer({"results": await chosen(asked.model, list(numbered(_item, asked.items)))})
+        return Answer({"results": await chosen(body.model, list(numbered(_item, body.items)))})
 
     @router.post(
         "/explain", response_model=Explanation, responses={200: {"content": {"image/svg+xml": {}, "text/html": {}}}}
     )
-    async def explain(asked: schemas.Explain) -> Response:
+    async def explain(body: schemas.Explain) -> Response:
         """The story's trees and clue chain, and what the writer and the judge make of each ending."""
-        story = as_story(asked.story)
-        writer = shelf.first("writer") if asked.model is None else shelf.find("writer", asked.model)
-        judge = shelf.first("judge") if asked.judge is None else shelf.find("judge", asked.judge)
+        story = as_story(body.story)
+        writer = pool.first("writer") if body.model is None else pool.find("writer", body.model)
+        judge = pool.first("judge") if body.judge is None else pool.find("judge", body.judge)
 
         def work(_: list[Story]) -> list[Response]:
-            found = explained(story, asked.endings, model=writer and writer.get(), judge=judge and judge.get())
-            if asked.format == "svg":
-                return [Response(found.to_svg(), media_type="image/svg+xml")]
-            return [
-                Response(found.to_html(), media_type="text/html") if asked.format == "html" else Answer(found.to_dict())
-            ]
+            explanation = explained(
+                story, body.endings, model=writer.writer() if writer else None, judge=judge.judge() if judge else None
+            )
+            if body.format == "svg":
+                return [Response(explanation.to_svg(), media_type="image/svg+xml")]
+            if body.format == "html":
+                return [Response(explanation.to_html(), media_type="text/html")]
+            return [Answer(explanation.to_dict())]
 
-        answer: Response = (await (writer or judge or shelf.served[0]).batcher.submit(object(), work, [story]))[0]
-        return answer
+        batcher = (writer or judge or pool.served[0]).batcher
+        answers: Sequence[Response] = await batcher.submit(object(), work, [story])
+        return answers[0]
 
     return router
 
 
-def upload_routes(shelf: Shelf, uploads: Uploads) -> APIRouter:
+def upload_routes(pool: ModelPool, uploads: Uploads) -> APIRouter:
     lost = {"model": schemas.Problem, "description": "No such upload, or not finished."}
     router = APIRouter(prefix="/api/uploads", responses=PROBLEMS | {404: lost})
 
@@ -106,19 +110,19 @@ def upload_routes(shelf: Shelf, uploads: Uploads) -> APIRouter:
             raise HTTPException(404, "the server no longer has this upload. Send the file again.")
         return uploads.jobs[id]
 
-    body = {"requestBody": {"required": True, "content": _BINARY}}
+    file_body = {"requestBody": {"required": True, "content": _BINARY}}
 
-    @router.post("", status_code=202, response_model=schemas.Progress, openapi_extra=body)
-    async def upload(asked: Annotated[schemas.Upload, Query()], request: Request) -> Response:
+    @router.post("", status_code=202, response_model=schemas.Progress, openapi_extra=file_body)
+    async def upload(query: Annotated[schemas.Upload, Query()], request: Request) -> Response:
         """Starts writing endings for a file of stories, which is the body. A bad row keeps its place."""
-        writer = shelf.find("writer", asked.model)
+        writer = pool.find("writer", query.model)
         uploads.require_room()
-        job = Job(asked.name)
+        job = Job(query.name)
         try:
             with job.input.open("wb") as file:
                 async for part in request.stream():
                     file.write(part)
-            uploads.start(job, writer, asked.model_dump(exclude={"name", "model"}, exclude_none=True))
+            uploads.start(job, writer, query.model_dump(exclude={"name", "model"}, exclude_none=True))
         except BaseException:
             job.drop()
             raise

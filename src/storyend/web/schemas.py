@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from storyend import limits
+from storyend.keywords import Mood, RequestKeywords, described_keywords
+from storyend.options import Request
 
 _EXAMPLE = "Mara baked bread for the fair. She forgot to set the timer."
 StoryText = Annotated[str | list[str], Field(description="A text, or its sentences.", examples=[_EXAMPLE])]
@@ -15,43 +17,44 @@ Endings = Annotated[list[str], Field(min_length=1, max_length=limits.ENDINGS, ex
 Name = Annotated[str | None, Field(description="One of GET /api/models.")]
 
 
-class Request(BaseModel):
+class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class WriteOptions(Request):
+class WritingBody(Body):
     model: Name = None
     judge: Name = None
-    n: int | None = Field(None, ge=1, le=limits.ENDINGS)
-    decode: Literal["beam", "greedy", "sample", "consensus"] | None = None
-    beam: int | None = Field(None, ge=1, le=256)
-    top_k: int | None = Field(None, ge=0)
-    top_p: float | None = Field(None, gt=0, le=1)
-    temperature: float | None = Field(None, gt=0)
-    seed: int | None = None
-    length_penalty: float | None = Field(None, ge=0, le=4)
-    samples: int | None = Field(None, ge=2, le=256)
-    candidates: int | None = Field(None, ge=1, le=limits.ENDINGS)
-    writer_weight: float | None = Field(None, ge=0, le=1000)
-    longest_copy: int | None = Field(None, ge=2)
-    mood: Literal["happy", "sad"] | None = None
-    start: str | None = None
-    sentences: int | None = Field(None, ge=1, le=limits.ENDING_SENTENCES)
-    avoid: list[str] | None = Field(None, max_length=limits.AVOIDED, description="Endings that are not wanted again.")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(include=set(WriteOptions.model_fields) - {"model", "judge"}, exclude_none=True)
+        """The options of writing that the request gives."""
+        return self.model_dump(include=set(Request.names()), exclude_none=True)
 
 
-class Write(WriteOptions):
+Writing = TypeVar("Writing", bound=WritingBody)
+
+
+def with_options(body: type[Writing]) -> type[Writing]:
+    """Adds each option of writing as an optional key, with the same type and limits as in Python."""
+    fields: dict[str, Any] = {}
+    for name, (_, help) in described_keywords(RequestKeywords).items():
+        option = Request.model_fields[name]
+        kind: Any = list[str] if get_origin(option.annotation) is tuple else option.annotation  # JSON has no tuples
+        annotation = Annotated[(kind | None, *option.metadata, Field(description=help.text))]
+        fields[name] = (annotation, None)
+    return create_model(body.__name__, __base__=body, __module__=__name__, **fields)
+
+
+@with_options
+class Write(WritingBody):
     story: StoryText
 
 
-class WriteBatch(WriteOptions):
+@with_options
+class WriteBatch(WritingBody):
     stories: list[StoryText] = Field(min_length=1, max_length=limits.BATCH_STORIES)
 
 
-class Item(Request):
+class Item(Body):
     story: StoryText
     endings: Endings
 
@@ -60,12 +63,12 @@ class Choose(Item):
     model: Name = None
 
 
-class ChooseBatch(Request):
+class ChooseBatch(Body):
     items: list[Item] = Field(min_length=1, max_length=limits.BATCH_STORIES)
     model: Name = None
 
 
-class Explain(Request):
+class Explain(Body):
     story: StoryText
     endings: list[str] | None = Field(None, max_length=limits.ENDINGS, description="Default: the writer's own.")
     model: Name = None
@@ -79,7 +82,7 @@ class Upload(BaseModel):
     model_config = ConfigDict(extra="forbid")
     name: str = Field(max_length=255, description="The file's name.", examples=["stories.csv"])
     model: Name = None
-    mood: Literal["happy", "sad"] | None = None
+    mood: Mood | None = None
     n: int = Field(1, ge=1, le=limits.ENDINGS)
     story_column: str | None = None
     sheet: str | None = None
@@ -114,7 +117,7 @@ class Written:
 
 @dataclass
 class Choice:
-    """`choice` counts from 1. A probability is relative to the other endings, and is no grade."""
+    """`choice` counts from 1. A probability is relative to the other endings. It is not a grade."""
 
     id: str
     story: list[str]

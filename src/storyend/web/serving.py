@@ -10,9 +10,9 @@ import webbrowser
 from collections.abc import Iterable
 from contextlib import suppress
 
-from storyend.api.common import Names, listed
+from storyend.api.common import Names, listed, load_options
+from storyend.api.systems import ModelLike
 from storyend.errors import StoryEndError
-from storyend.storage.opening import FileName
 
 log = logging.getLogger(__name__)
 _GRACE = 3  # seconds that requests get to finish in, after Ctrl-C
@@ -22,7 +22,7 @@ def serve(
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
-    model: FileName | Iterable[FileName] = (),
+    model: ModelLike | Iterable[ModelLike] = (),
     open: bool = False,
     allow_host: Names = (),
     allow_origin: Names = (),
@@ -31,11 +31,22 @@ def serve(
     precision: str = "fp32",
     plugin: Names = (),
 ) -> None:
-    """Serves the page and the HTTP API until Ctrl-C. Port 0 takes a free one. `queue` is for each model."""
+    """Serves the web page and the HTTP API until Ctrl-C.
+
+    Args:
+        host: The address to listen on. `0.0.0.0` lets other machines in.
+        port: The port to listen on; 0 takes a free one.
+        model: The writers and judges that requests may name. By default, the bundled models.
+        open: Whether to open the page in a browser.
+        allow_host: Other host names that the server answers to.
+        allow_origin: Other sites whose pages may call it.
+        queue: How many requests may wait for each model.
+        device, precision, plugin: As for `load_writer`.
+    """
     import uvicorn
 
     from storyend.web.app import create_app
-    from storyend.web.shelf import Shelf
+    from storyend.web.pool import ModelPool
     from storyend.web.uploads import THREAD, Uploads
 
     if queue < 1:
@@ -43,9 +54,9 @@ def serve(
     with _listener(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
-        shelf = Shelf(listed(model), queue=queue, device=device, precision=precision, plugins=listed(plugin))
+        pool = ModelPool(listed(model), load_options(device, precision, plugin), queue=queue)
         uploads, hosts = Uploads(), [host, *listed(allow_host)]
-        app = create_app(shelf, uploads, hosts=hosts, origins=listed(allow_origin), public=not bound.is_loopback)
+        app = create_app(pool, uploads, hosts=hosts, origins=listed(allow_origin), public=not bound.is_loopback)
         # An upload's notes quote its rows, and a request's address holds its file's name. Neither is logged.
         for handler in logging.getLogger("storyend").handlers:
             handler.addFilter(lambda record: not (record.threadName or "").startswith(THREAD))
@@ -63,7 +74,7 @@ def serve(
                 uvicorn.Server(config).run([listener])
         finally:
             uploads.close()
-            shelf.close(_GRACE)
+            pool.close(_GRACE)
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from storyend.api.saving import write_file
+from storyend.api.files import write_file
 from storyend.errors import StoryEndError
 from storyend.render.terminal import visible
 from storyend.web.batching import Busy
+from storyend.web.pool import Served
 from storyend.web.schemas import Progress
-from storyend.web.shelf import Served
 
 THREAD = "storyend-upload"
 _SUFFIXES = (".xlsx", ".csv", ".tsv", ".txt", ".json", ".jsonl")  # nothing compressed, which could unpack to any size
@@ -44,7 +44,9 @@ class Job:
         try:
             self._step(0, None)
             progress.state = "running"
-            write_file(self.input, output=self.output, model=writer.get(), skip_bad=True, on_step=self._step, **options)
+            write_file(
+                self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
+            )
             progress.state = "done"
         except Exception as error:
             known = isinstance(error, StoryEndError)
@@ -90,7 +92,7 @@ class Uploads:
 
     def start(self, job: Job, writer: Served, options: dict[str, Any]) -> None:
         self.require_room()
-        over = [key for key, own in self.jobs.items() if own.progress.state in ("done", "failed")]
+        over = [key for key, other in self.jobs.items() if other.progress.state in ("done", "failed")]
         for key in over[:-_KEPT]:
             self.jobs.pop(key).drop()
         self.jobs[job.progress.id] = job

@@ -18,21 +18,12 @@ from storyend.decoding.sampling import greedy, sample
 from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Hypothesis, Space, Tokens
 from storyend.models.base import Data, Model
+from storyend.protocols import Insight as Insight  # users' writers import it from here
 from storyend.records import Ending, Story
 from storyend.text.sentiment import SIGNS, valence
 
 _STRONG = 1.5  # a word's valence, of at most 4
 _MOOD_PUSH = 4.0  # taken from the log-probability of a word of the other mood
-
-
-class Insight(NamedTuple):
-    """`pooled`: for each sentence that has a summary node, its words' shares of it.
-
-    `attention`: for each ending, each of its words with a weight for every word of the story.
-    """
-
-    pooled: list[list[float]]
-    attention: list[list[tuple[str, list[float]]]]
 
 
 class WriterModel(Model):

@@ -15,6 +15,7 @@ from torch import Tensor
 from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Tokens
 from storyend.errors import StoryEndError
+from storyend.findings import check_ending
 from storyend.models.adapted import Adapted
 from storyend.models.writers.base import StepWriter
 from storyend.models.writers.subwords import Subwords
@@ -169,6 +170,5 @@ class PromptedWriter(Adapted, StepWriter):
 
 
 def _fresh(endings: list[Ending], story: Story) -> list[Ending]:
-    """A language model likes to say a sentence again, which ends nothing."""
-    told = {"", *map(letters_and_digits, story.sentences)}
-    return [ending for ending in endings if letters_and_digits(ending.text) not in told]
+    """A language model likes to repeat a sentence of the story, which ends nothing."""
+    return [ending for ending in endings if not check_ending(story, ending.text)]

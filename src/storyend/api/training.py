@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from storyend.api.common import Names, OnStep, listed, no_progress, split_options
 from storyend.errors import StoryEndError
@@ -19,17 +18,29 @@ def train(
     validation: FileName | None = None,
     from_: FileName | None = None,
     config: FileName | None = None,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, object] | None = None,
     resume: bool = False,
     device: str | None = None,
     precision: str = "auto",
     plugin: Names = (),
     on_step: OnStep = no_progress,
-    **options: Any,
+    **options: object,
 ) -> Trained:
-    """Trains an architecture, or with `from_` fine-tunes a model, and leaves a checkpoint in `out`.
+    """Trains an architecture, or fine-tunes a model, and saves a checkpoint.
 
-    `options` are those for reading files, and any setting, as in `epochs=3`. They and `set` override `config`.
+    Args:
+        architecture: One of `list_models`, or `module:Class` for your own.
+        train: The file or files to train on.
+        out: A new folder for the checkpoint.
+        validation: A file to validate on. By default, a part of `train` is held out.
+        from_: A model to fine-tune.
+        config: A TOML file of settings.
+        set: Settings, which override those of `config`.
+        resume: Whether to continue the run in `out`.
+        device, precision, plugin: As for `load_writer`.
+        on_step: Called as `on_step(done, total)` after each step.
+        **options: How to read the files, and any setting, as in `epochs=3`. Each architecture has settings of its
+            own, so these are checked when the call runs, and not by a type checker.
     """
     from storyend.nn.hardware import Hardware
     from storyend.training.run import Run

@@ -1,0 +1,196 @@
+"""`write` and `choose` as the commands run them: from a story or a file, to standard output or a file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TypeVar, Unpack
+
+from storyend.api.common import (
+    DEFAULT_JUDGE,
+    DEFAULT_WRITER,
+    Names,
+    OnStep,
+    counted,
+    load_options,
+    no_progress,
+    split_options,
+)
+from storyend.errors import StoryEndError
+from storyend.files.entries import read_entries
+from storyend.files.options import ReadOptions
+from storyend.files.reading import Reading
+from storyend.files.results import RESULT_FORMATS, Shape, save_choices, save_written
+from storyend.files.sinks import TABLE_FORMATS, open_sink
+from storyend.inference.judge import JudgeLike, as_judge
+from storyend.inference.writer import WriterLike, as_writer
+from storyend.keywords import FileKeywords, ReadKeywords
+from storyend.options import Request
+from storyend.records import BadRow, Choice, Story, Written
+from storyend.render.terminal import choice_line, choice_lines, written_line
+from storyend.sources.base import LoadOptions
+from storyend.sources.table import model_files
+from storyend.storage.opening import FileName
+from storyend.text.stories import StoryLike, as_story, checked_endings
+
+Result = TypeVar("Result", bound=Written | Choice | BadRow)
+
+log = logging.getLogger(__name__)
+_WARNED_STORIES = 10  # the rest are only counted
+
+
+def write_file(
+    input: FileName | None = None,
+    *,
+    story: StoryLike | None = None,
+    output: FileName | None = None,
+    format: str | None = None,
+    model: WriterLike = DEFAULT_WRITER,
+    judge: JudgeLike | None = None,
+    device: str | None = None,
+    precision: str = "fp32",
+    plugin: Names = (),
+    base: FileName | None = None,
+    on_step: OnStep = no_progress,
+    **options: Unpack[FileKeywords],
+) -> None:
+    """Writes endings for each story of a file, or for one story, as `storyend write` does.
+
+    Args:
+        input: A file of stories; `-` is standard input.
+        story: One story, in place of `input`.
+        output: The file for the results. By default, standard output.
+        format: `text`, `jsonl`, `json`, `csv`, `tsv` or `xlsx`. By default, the output's extension, else text.
+        model: The writer, as for `load_writer`, or one that is loaded already.
+        judge: A judge that picks among the writer's candidates.
+        device, precision, plugin, base: As for `load_writer`.
+        on_step: Called as `on_step(done, total)` after each story.
+        **options: How to read the file, what to write and how to search.
+    """
+    read_options, write_options = split_options(options)
+    request = Request.of(write_options)
+    if (input is None) == (story is None):
+        raise StoryEndError("write takes a STORY or --input FILE. Give one of the two.")
+    reading = None if input is None else _stories_in(input, read_options)
+    stories: Iterable[Story | BadRow] = reading or [as_story(story or "")]
+    inputs = model_files(model, judge)
+    if reading:
+        inputs += reading.files
+    with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
+        total = reading.survey() if reading else 1
+        writer = as_writer(model, load_options(device, precision, plugin, base))
+        results = _reported(writer.write_many(stories, judge=judge, **write_options), total, on_step)
+        if sink.format == "text":
+            separator = "\t" if reading else "\n"
+            sink.write_lines(written_line(result, separator) for result in results)
+        else:
+            save_written(sink, results, _shape(reading), request.n)
+
+
+def choose_file(
+    input: FileName | None = None,
+    *,
+    story: StoryLike | None = None,
+    endings: Iterable[str] | None = None,
+    output: FileName | None = None,
+    format: str | None = None,
+    model: JudgeLike = DEFAULT_JUDGE,
+    device: str | None = None,
+    precision: str = "fp32",
+    plugin: Names = (),
+    base: FileName | None = None,
+    on_step: OnStep = no_progress,
+    **options: Unpack[ReadKeywords],
+) -> None:
+    """Chooses the best ending for each item of a file, or for one story, as `storyend choose` does.
+
+    Args:
+        input: A file of stories with their endings. With `story`, a file of that story's endings, one a row.
+        story: One story.
+        endings: That story's endings, in place of `input`.
+        output, format, on_step: As for `write_file`.
+        model: The judge, as for `load_judge`, or one that is loaded already.
+        device, precision, plugin, base: As for `load_writer`.
+        **options: How to read the file.
+    """
+    read_options = ReadOptions.given(options)
+    loading = load_options(device, precision, plugin, base)
+    if story is not None and (input is None) != (endings is None):
+        _choose_for_story(story, endings or (), input, read_options, model, loading, output, format, on_step)
+    elif input is not None and endings is None:
+        _choose_for_items(_stories_in(input, read_options, endings=True), model, loading, output, format, on_step)
+    else:
+        raise StoryEndError("choose takes a STORY with --ending TEXT, or --input FILE. Give one of the two.")
+
+
+def _choose_for_story(
+    story: StoryLike,
+    endings: Iterable[str],
+    endings_file: FileName | None,
+    read_options: ReadOptions,
+    model: JudgeLike,
+    loading: LoadOptions,
+    output: FileName | None,
+    format: str | None,
+    on_step: OnStep,
+) -> None:
+    inputs = model_files(model)
+    entries = None
+    if endings_file is not None:
+        entries = read_entries(endings_file, read_options)
+        endings = entries.endings
+        inputs.append(endings_file)
+    item = replace(as_story(story), candidates=checked_endings(endings))
+    with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
+        (choice,) = _reported([as_judge(model, loading).choose(item)], 1, on_step)
+        if sink.format == "text":
+            sink.write_lines(choice_lines(choice))
+        elif entries and sink.format in TABLE_FORMATS:
+            entries.save_ranked(sink, choice)
+        else:
+            save_choices(sink, [choice], Shape(), len(item.candidates))
+
+
+def _choose_for_items(
+    reading: Reading,
+    model: JudgeLike,
+    loading: LoadOptions,
+    output: FileName | None,
+    format: str | None,
+    on_step: OnStep,
+) -> None:
+    with open_sink(output, format, RESULT_FORMATS, [*reading.files, *model_files(model)]) as sink:
+        most_endings = max((len(item.candidates) or 1 for item in reading if isinstance(item, Story)), default=0)
+        total = reading.survey()
+        results = _reported(as_judge(model, loading).choose_many(reading), total, on_step)
+        if sink.format == "text":
+            sink.write_lines(map(choice_line, results))
+        else:
+            save_choices(sink, results, _shape(reading), most_endings)
+
+
+def _stories_in(file: FileName, options: ReadOptions, *, endings: bool = False) -> Reading:
+    reading = Reading(file, options, endings=endings)
+    reading.require_stories()
+    return reading
+
+
+def _shape(reading: Reading | None) -> Shape:
+    return Shape(reading.table.columns, reading.options.skip_bad) if reading else Shape()
+
+
+def _reported(results: Iterable[Result], total: int, on_step: OnStep) -> Iterator[Result]:
+    """Passes the results on, while it reports progress and logs their warnings."""
+    warned = 0
+    for result in counted(results, total, on_step):
+        warnings = getattr(result, "warnings", ())
+        if warnings:
+            warned += 1
+        if warned <= _WARNED_STORIES:
+            place = f"story {result.id}: " if total > 1 else ""
+            for warning in warnings:
+                log.warning("%s%s", place, warning)
+        yield result
+    if warned > _WARNED_STORIES:
+        log.warning("%d more stories have warnings, which every format but text keeps", warned - _WARNED_STORIES)

@@ -1,0 +1,63 @@
+"""All that writing and choosing need from a model. Nothing here imports torch."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from storyend.options import Request
+from storyend.records import Ending, Story
+
+
+class Proposer(Protocol):
+    """Writes endings."""
+
+    # The options that it heeds. Any other is refused by name, or warned of where it was once accepted.
+    supports: frozenset[str]
+
+    def propose(self, stories: Sequence[Story], request: Request) -> list[list[Ending]]:
+        """Different endings for each story, best first: `request.n` if it can, and `request.candidates` at most."""
+
+
+class Scorer(Protocol):
+    """Judges endings."""
+
+    def score(self, stories: Sequence[Story]) -> list[list[float]]:
+        """A score for each of each story's `candidates`. A softmax over a story's scores gives its probabilities."""
+
+
+class Message(NamedTuple):
+    """A turn of a chat."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How an engine picks tokens. A temperature of 0 is greedy, and a `top_k` of 0 is no limit."""
+
+    max_tokens: int
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    seed: int | None = None
+
+
+class Engine(Protocol):
+    """Runs a chat model. It is all that a prompted writer, judge or grader needs."""
+
+    def generate(self, messages: Sequence[Message], sampling: Sampling) -> Generator[str, None, None]:
+        """The reply, piece by piece. Closing the generator stops the work."""
+
+
+class Insight(NamedTuple):
+    """What a writer attends to.
+
+    `pooled`: for each sentence that has a summary node, its words' shares of that node.
+    `attention`: for each ending, each of its words with a weight for every word of the story.
+    """
+
+    pooled: list[list[float]]
+    attention: list[list[tuple[str, list[float]]]]

@@ -1,0 +1,95 @@
+"""The models that a server was started with. A request names one of these, and never a path."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER
+from storyend.api.models import list_models
+from storyend.api.systems import ModelLike, loaded_model
+from storyend.errors import StoryEndError
+from storyend.inference.judge import Judge
+from storyend.inference.writer import Writer
+from storyend.pretrained.hub import has_extra
+from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.table import load, needs_extra
+from storyend.web.batching import Batcher
+from storyend.web.schemas import ServedModel
+
+ServedKind = Literal["writer", "judge"]
+_KINDS: tuple[ServedKind, ...] = ("writer", "judge")
+
+
+@dataclass
+class Served:
+    """A model in one role, with its queue. Without `loaded`, it is loaded at its first request."""
+
+    name: str
+    kind: ServedKind
+    summary: str
+    options: LoadOptions
+    batcher: Batcher
+    loaded: Loaded | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def writer(self) -> Writer:
+        return Writer(self._load(), self.options)
+
+    def judge(self) -> Judge:
+        return Judge(self._load(), self.options)
+
+    def described(self) -> ServedModel:
+        return ServedModel(self.name, self.kind, self.summary, loaded=self.loaded is not None)
+
+    def _load(self) -> Loaded:
+        with self._lock:
+            if self.loaded is None:
+                self.loaded = load(self.name, self.options)
+            return self.loaded
+
+
+class ModelPool:
+    def __init__(self, models: Sequence[ModelLike], options: LoadOptions, *, queue: int) -> None:
+        """Without `models`, the bundled ones. Of those, one that may need a download loads at its first request."""
+        self.served: list[Served] = []
+        self._options, self._queue = options, queue
+        self._bundled = {info.name: info for info in list_models() if info.megabytes is not None}
+        for model in models or (DEFAULT_WRITER, DEFAULT_JUDGE):
+            loaded = loaded_model(model, options)
+            kinds = [kind for kind in _KINDS if kind in loaded.kinds()]
+            if not kinds:
+                raise StoryEndError(f"{loaded.name} neither writes nor judges, so it cannot be served. Leave it out.")
+            for kind in kinds:
+                self._add(loaded.name, kind, loaded)
+        if not models and has_extra():
+            for info in self._bundled.values():
+                if needs_extra(info.name):
+                    self._add(info.name, "writer" if info.kind == "writer" else "judge", None)
+
+    def _add(self, name: str, kind: ServedKind, loaded: Loaded | None) -> None:
+        if any((served.name, served.kind) == (name, kind) for served in self.served):
+            return
+        summary = self._bundled[name].summary if name in self._bundled else ""
+        self.served.append(Served(name, kind, summary, self._options, Batcher(self._queue), loaded))
+
+    def first(self, kind: ServedKind) -> Served | None:
+        return next((served for served in self.served if served.kind == kind), None)
+
+    def find(self, kind: ServedKind, name: str | None) -> Served:
+        """Without a name, the first of its kind."""
+        candidates = [served for served in self.served if served.kind == kind]
+        for served in candidates:
+            if name in (None, served.name):
+                return served
+        if not candidates:
+            raise StoryEndError(f"this server has no {kind}. Start it with one among its --model.")
+        names = ", ".join(served.name for served in candidates)
+        raise StoryEndError(f"this server has no {kind} named {(name or '')[:60]}. Name one of: {names}.")
+
+    def close(self, seconds: float) -> bool:
+        """Whether every model's thread has ended in time."""
+        ended = [served.batcher.close(seconds) for served in self.served]
+        return all(ended)
