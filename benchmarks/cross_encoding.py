@@ -11,9 +11,8 @@ import torch
 import storyend
 from benchmarks import limits
 from benchmarks.common import Result, at_least, corpus, median_seconds
-from storyend.sources.table import load_trainable
-from storyend.nn.hardware import Hardware
 from storyend.pretrained.lora import merge_lora
+from storyend.sources.table import load_trainable
 
 ITEMS = 48
 

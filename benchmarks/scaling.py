@@ -9,9 +9,8 @@ from pathlib import Path
 import storyend
 from benchmarks import limits
 from benchmarks.common import STORYEND, Result, at_most, corpus, matmul_flops, median_seconds, time_and_peak_memory
-from storyend.sources.table import load_trainable
 from storyend.inference.writer import Writer
-from storyend.nn.hardware import Hardware
+from storyend.sources.table import load_trainable
 
 
 def long_story(scratch: Path) -> Iterator[Result]:

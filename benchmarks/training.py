@@ -12,9 +12,8 @@ import torch
 import storyend
 from benchmarks import limits
 from benchmarks.common import Result, at_least, corpus, matmul_flops, median_seconds
-from storyend.sources.table import load_trainable
 from storyend.models.writers.lexicon import Passage
-from storyend.nn.hardware import Hardware
+from storyend.sources.table import load_trainable
 from storyend.training.batches import epoch_batches
 from storyend.training.optimizers import optimizers_for
 from storyend.training.settings import Training

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from storyend.evaluation.inspection import record_id
 from storyend.evaluation.tasks import Task
 from storyend.files.sinks import Sink
+from storyend.inference.judge import Judge
 from storyend.limits import SENTENCE_TOKENS
 from storyend.metrics.scoring import score_systems
 from storyend.metrics.table import GRADER_METRICS
 from storyend.records import Choice, Pair, Record, Report, Score, Story, System, Tree
+from storyend.sources.base import Loaded
 from storyend.text.cleaning import TOKEN, clean
 from storyend.text.stories import record_key
-from storyend.inference.judge import Judge
-from storyend.sources.base import Loaded
 
 log = logging.getLogger(__name__)
 _ITEM_COLUMNS = ("id", "story", "reference")

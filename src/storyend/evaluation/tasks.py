@@ -17,13 +17,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 from storyend.errors import StoryEndError
 from storyend.evaluation.floors import choice_floors, ending_floors, pair_floors
 from storyend.evaluation.pitfalls import has_spaced_punctuation, pitfalls
+from storyend.inference.judge import Judge
+from storyend.inference.writer import Writer
 from storyend.metrics.attachment import ParseItem
 from storyend.metrics.conventions import CONVENTIONS
 from storyend.metrics.scoring import ending_items, score_systems
 from storyend.metrics.table import CHOICE_METRICS, METRICS, PARSE_METRICS
 from storyend.records import NLI_LABELS, Choice, Pair, Record, Score, Story, Tree, Written
-from storyend.inference.judge import Judge
-from storyend.inference.writer import Writer
 from storyend.sources.base import Kind, Loaded, LoadOptions
 
 _BATCH = 128

@@ -49,7 +49,7 @@ def tree_note(explanation: ExplanationParts) -> str:
 
 
 def ending_summary(ending: ExplainedEnding, explanation: ExplanationParts) -> str:
-    """Who wrote the ending, its score and its probability, as far as those are known."""
+    """Who wrote the ending, its score and its probability, as far as those are known. Then its findings."""
     parts = []
     if ending.written:
         parts.append(f"written by {explanation.model}")
@@ -57,7 +57,9 @@ def ending_summary(ending: ExplainedEnding, explanation: ExplanationParts) -> st
         parts.append(f"{explanation.judge} scores it {ending.score:.2f}")
     if ending.probability is not None:
         parts.append(f"probability {ending.probability:.0%}")
-    return ", ".join(parts)
+    summary = ", ".join(parts)
+    findings = " ".join(finding.message for finding in ending.findings)
+    return ". ".join(text for text in (summary, findings) if text)
 
 
 def logic_text(logic: Logic) -> str:

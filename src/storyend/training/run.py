@@ -201,6 +201,7 @@ class Run:
 
 def _continued(base: TorchModel, config: Any) -> NeuralModel:
     """The base model's vocabulary and weights, under a config that may differ in its dropout, say."""
+    assert isinstance(base.model, NeuralModel)
     before = base.model.config.model_dump()
     changed = [key for key, value in config.model_dump().items() if value != before[key]]
 

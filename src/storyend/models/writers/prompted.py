@@ -22,7 +22,7 @@ from storyend.models.writers.subwords import Subwords
 from storyend.pretrained.hub import Base
 from storyend.pretrained.language import LanguageModel, PrefixCache
 from storyend.records import Ending, Story
-from storyend.text.cleaning import clean, letters_and_digits
+from storyend.text.cleaning import clean
 from storyend.text.closure import Closure, closure
 
 _SHORTEST = 2  # words
