@@ -15,8 +15,8 @@ SIZE, STOP, LONGEST = 4, 0, 4
 
 
 def log_probs(story, prefix):
-    chance = Random(f"{story} {prefix}")
-    return torch.tensor([chance.gauss(0, 1.5) for _ in range(SIZE)]).log_softmax(0)
+    rng = Random(f"{story} {prefix}")
+    return torch.tensor([rng.gauss(0, 1.5) for _ in range(SIZE)]).log_softmax(0)
 
 
 @dataclass
@@ -80,8 +80,8 @@ def test_a_story_gets_the_same_alone_and_in_a_batch_and_obeys_its_bans(search):
 
 @pytest.mark.parametrize("size", [3, 64, 65, 640, 1003])
 def test_the_candidates_found_block_by_block_are_the_best_of_all(size):
-    chance = torch.Generator().manual_seed(size)
-    scores, sums = torch.randn(6, 3, size, generator=chance), torch.randn(6, 3, generator=chance)
+    rng = torch.Generator().manual_seed(size)
+    scores, sums = torch.randn(6, 3, size, generator=rng), torch.randn(6, 3, generator=rng)
     scores[0, 1, -1] += 9  # in the last block, which may be short
     scores[1, 2, :7] += 9  # all in one block
     scores[2, :, :-2] = -torch.inf

@@ -27,15 +27,15 @@ def plain_network(folder):
 def test_trees_give_what_the_plain_model_gives_for_each_sequence_alone(tiny_base, kind):
     model, plain = LanguageModel(find_base(tiny_base(kind))), plain_network(tiny_base(kind))
     sequences = [model.encode(STORY), model.encode(OTHER), model.encode("Di")]
-    growth = model.grow(sequences)
-    assert not isinstance(growth, Cached)
+    cache = model.grow(sequences)
+    assert not isinstance(cache, Cached)
     for parents in ([0, 0, 1, 2], [1, 1, 1, 3], [0, 2, 2], *[[0, 1, 2]] * 50):
         tokens = [10 + 7 * k + len(sequences[0]) for k in range(len(parents))]
-        growth.extend(torch.tensor(parents), torch.tensor(tokens))
+        cache.extend(torch.tensor(parents), torch.tensor(tokens))
         sequences = [[*sequences[parent], token] for parent, token in zip(parents, tokens, strict=True)]
         if len(sequences[0]) % 16 == 0 or len(set(parents)) < len(parents):
             wanted = torch.stack([plain(torch.tensor([ids])).logits[0, -1] for ids in sequences])
-            torch.testing.assert_close(growth.logits, wanted, atol=1e-3, rtol=1e-3)
+            torch.testing.assert_close(cache.logits, wanted, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "bloom"])

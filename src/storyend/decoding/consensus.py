@@ -1,4 +1,4 @@
-"""Minimum Bayes risk: of many candidates, the best is the one most like the others."""
+"""Minimum Bayes risk decoding: the best of many candidates is the one most similar to the others."""
 
 from __future__ import annotations
 
@@ -8,29 +8,48 @@ from collections.abc import Sequence
 from storyend.metrics.conventions import CONVENTIONS
 from storyend.records import Ending
 
-_ORDERS = (1, 2)
-_RECALL = 0.68  # its weight against precision; at a half, the shortest candidates win
-_SEARCHED = 0.4  # the vote of a beam's ending, against a sample's 1: a beam is mostly one ending reworded
-_LIKELIHOOD = 0.15  # the weight of the model's own score, since a few votes are a noisy guide
+_ORDERS = (1, 2)  # of the n-grams that are compared
+_RECALL_WEIGHT = 0.68  # against precision; at 0.5, the shortest candidates win
+_BEAM_VOTE = 0.4  # a sample's vote is 1; a beam's endings are mostly rewordings of one ending
+_LIKELIHOOD_WEIGHT = 0.15  # of the model's score, since agreement among a few candidates is noisy
 
 
 def consensus(searched: Sequence[Ending], sampled: Sequence[Ending]) -> list[Ending]:
-    """The endings, each scored by how well it agrees with the rest."""
+    """Rescores one story's endings, from beam search and from sampling, by how well each agrees with the rest."""
     endings = [*searched, *sampled]
-    agreed = agreement([ending.text for ending in endings], [_SEARCHED] * len(searched) + [1] * len(sampled))
-    return [Ending(own.text, share + _LIKELIHOOD * own.score) for own, share in zip(endings, agreed, strict=True)]
+    votes = [_BEAM_VOTE] * len(searched) + [1] * len(sampled)
+    agreements = agreement([ending.text for ending in endings], votes)
+    return [
+        Ending(ending.text, f_score + _LIKELIHOOD_WEIGHT * ending.score)
+        for ending, f_score in zip(endings, agreements, strict=True)
+    ]
 
 
 def agreement(texts: Sequence[str], votes: Sequence[float]) -> list[float]:
-    """Each text's mean F-score against the others, over words and pairs of words."""
-    tokens = list(map(CONVENTIONS["story"], texts))
+    """Each text's mean unigram and bigram F-score against the other texts, which are weighted by their `votes`."""
+    tokenised = list(map(CONVENTIONS["story"], texts))
     sums = [0.0] * len(texts)
     for order in _ORDERS:
-        grams = [Counter(zip(*(words[at:] for at in range(order)), strict=False)) for words in tokens]
-        sizes = [own.total() for own in grams]
+        ngrams = [_count_ngrams(words, order) for words in tokenised]
+        sizes = [counts.total() for counts in ngrams]
         for one in range(len(texts)):
             for other in range(one):
-                if shared := (grams[one] & grams[other]).total():
-                    sums[one] += votes[other] * shared / (_RECALL * sizes[other] + (1 - _RECALL) * sizes[one])
-                    sums[other] += votes[one] * shared / (_RECALL * sizes[one] + (1 - _RECALL) * sizes[other])
-    return [total / len(_ORDERS) / ((sum(votes) - own) or 1) for total, own in zip(sums, votes, strict=True)]
+                if overlap := (ngrams[one] & ngrams[other]).total():
+                    sums[one] += votes[other] * overlap / _mixed_size(sizes[one], reference=sizes[other])
+                    sums[other] += votes[one] * overlap / _mixed_size(sizes[other], reference=sizes[one])
+
+    means = []
+    for total, vote in zip(sums, votes, strict=True):
+        other_votes = sum(votes) - vote
+        means.append(total / len(_ORDERS) / (other_votes or 1))
+    return means
+
+
+def _count_ngrams(words: Sequence[str], order: int) -> Counter[tuple[str, ...]]:
+    shifted = [words[start:] for start in range(order)]
+    return Counter(zip(*shifted, strict=False))
+
+
+def _mixed_size(hypothesis: int, *, reference: int) -> float:
+    """The denominator of the weighted F-score, whose numerator is the overlap."""
+    return _RECALL_WEIGHT * reference + (1 - _RECALL_WEIGHT) * hypothesis

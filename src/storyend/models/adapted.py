@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class AdaptedConfig(Settings):
+    """`base` is a Hugging Face name or a folder. LoRA adapters of `rank` are added to its top `layers`."""
+
     base: str = Field(min_length=1)
     revision: str | None = None
     base_hash: str | None = None  # of the weights that the adapter was trained on
@@ -33,7 +35,13 @@ class AdaptedConfig(Settings):
 
 
 class Adapted(NeuralModel):
-    """A subclass loads its network, and hands it to `adapt`. With `tuned` off it stays as it came."""
+    """A pretrained network with LoRA adapters. A subclass's `__init__` loads the network, and passes it to `adapt`.
+
+    Args:
+        config: an `AdaptedConfig`, or an instance of a subclass.
+        base: the pretrained model's files.
+        tuned: whether to add adapters. If not, the network stays frozen.
+    """
 
     settled_by_prepare = ("rank", "layers")
     network: Any
@@ -45,25 +53,33 @@ class Adapted(NeuralModel):
         self.adapter = nn.ParameterDict()
 
     def adapt(self, network: Any, new_weights: Collection[str] = ()) -> None:
-        """The network is no submodule: it stays out of the state, and its dropout stays off."""
+        """Sets `self.network`, and registers its trainable weights in `self.adapter`.
+
+        The network is not a submodule, so its frozen weights stay out of the checkpoint and its dropout stays off.
+
+        Args:
+            network: a frozen transformers model.
+            new_weights: the names of weights that the pretrained files lack, such as a head. They are trained in full.
+        """
         vars(self)["network"] = network
-        for name in new_weights:
-            network.get_parameter(name).requires_grad_(True)
+        new_parameters = [network.get_parameter(name) for name in new_weights]
+        for parameter in new_parameters:
+            parameter.requires_grad_(True)  # this also keeps them out of the hash
         self.base_hash = weights_hash(network)
-        if self.tuned:
-            new = [network.get_parameter(name) for name in new_weights]
-            add_lora(network, rank=self.config.rank, layers=self.config.layers)
-            for weight in new:
-                weight.requires_grad_(True)
-            for name, weight in network.eval().named_parameters():
-                if weight.requires_grad:
-                    self.adapter[name.replace(".", "/")] = weight
+        if not self.tuned:
+            return
+        add_lora(network, rank=self.config.rank, layers=self.config.layers)
+        for parameter in new_parameters:
+            parameter.requires_grad_(True)  # PEFT has frozen everything but its adapters
+        for name, parameter in network.eval().named_parameters():
+            if parameter.requires_grad:
+                self.adapter[name.replace(".", "/")] = parameter
 
     @classmethod
     def prepare(cls, config: Any, records: Sequence[Any], load: Loader) -> Self:
         model = cls(config, find_base(config.base, config.revision))
-        found = {"base": model.base.name, "revision": model.base.revision, "base_hash": model.base_hash}
-        model.config = config.model_copy(update=found)
+        resolved = {"base": model.base.name, "revision": model.base.revision, "base_hash": model.base_hash}
+        model.config = config.model_copy(update=resolved)
         return model
 
     def provenance(self) -> dict[str, Any]:
@@ -90,21 +106,27 @@ class Adapted(NeuralModel):
         weights, _ = checkpoint.read_tensors(folder / checkpoint.WEIGHTS)
         with torch.random.fork_rng(devices=[]):
             model = cls(config, find_base(config.base, config.revision))
-        base, own = model.base, model.state_dict()
-        trained_on = checkpoint.read_manifest(folder).config if (folder / checkpoint.CONFIG).exists() else dict(config)
-        wanted = _described(trained_on["base"], trained_on["revision"])
-        if {name: weight.shape for name, weight in weights.items()} != {name: own[name].shape for name in own}:
-            raise StoryEndError(f"the adapter in {folder} does not fit {base.name}. Give it {wanted}.")
-        moved = base.revision and trained_on["revision"] and base.revision != trained_on["revision"]
-        if moved or model.base_hash != trained_on["base_hash"]:
-            given = _described(base.name, base.revision)
+        base = model.base
+        has_manifest = (folder / checkpoint.CONFIG).exists()
+        trained_on = checkpoint.read_manifest(folder).config if has_manifest else dict(config)
+        expected = _described(trained_on["base"], trained_on["revision"])
+        if _shapes(weights) != _shapes(model.state_dict()):
+            raise StoryEndError(f"the adapter in {folder} does not fit {base.name}. Give it {expected}.")
+        revision_changed = base.revision and trained_on["revision"] and base.revision != trained_on["revision"]
+        if revision_changed or model.base_hash != trained_on["base_hash"]:
             log.warning(
                 "%s was trained on the base model %s, and is given other weights or another revision, %s. "
                 "Its results may be worse.",
-                *(folder.name, wanted, given),
+                folder.name,
+                expected,
+                _described(base.name, base.revision),
             )
         model.load_state_dict(weights)
         return model.eval()
+
+
+def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}
 
 
 def _described(name: str, revision: str | None) -> str:

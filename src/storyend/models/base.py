@@ -1,4 +1,4 @@
-"""What an architecture brings, and what it gets. Training, decoding and scoring know only this."""
+"""The base classes of all architectures. Training, decoding and scoring depend only on these interfaces."""
 
 from __future__ import annotations
 
@@ -25,7 +25,13 @@ Loader = Callable[[str], "Model"]
 
 @dataclass(frozen=True)
 class Loss:
-    """A sum over `count` things. A term of weight 0, such as accuracy, is only reported."""
+    """One term of the objective, which is the sum of `weight * total / count` over the terms.
+
+    Attributes:
+        total: the loss, summed over the batch.
+        count: the number of items that it is summed over, such as tokens or stories.
+        weight: a term with weight 0, such as accuracy, is only reported.
+    """
 
     total: Tensor
     count: int
@@ -34,9 +40,14 @@ class Loss:
 
 @dataclass(frozen=True)
 class Stage:
-    """A stretch of training, whose `settings` override the run's.
+    """One phase of training.
 
-    One with `epochs` among them is pre-training: it is neither validated nor averaged.
+    Attributes:
+        name: labels the stage's plots, and seeds the order of its examples.
+        examples: what the model's `batch` is given.
+        parameters: the weights that this stage trains.
+        settings: overrides of the run's settings. A stage that sets `epochs` is pre-training: it is not
+            validated, and its weights are not averaged.
     """
 
     name: str
@@ -46,7 +57,13 @@ class Stage:
 
 
 class Model(ABC):
-    """Anything that `train` makes and a checkpoint holds."""
+    """Anything that `train` makes and a checkpoint holds.
+
+    Attributes:
+        Config: the class of `config`. Each of its fields is a key for `--set`.
+        learns_from: the kind of data that the model is trained on.
+        training_defaults: this architecture's defaults for the training settings, such as `epochs`.
+    """
 
     Config: ClassVar[type[Settings]]
     learns_from: ClassVar[Data]
@@ -55,26 +72,27 @@ class Model(ABC):
 
     @abstractmethod
     def save(self, folder: Path, *, half: bool = False) -> None:
-        """Writes everything but `config.json` and the record."""
+        """Writes the model to `folder`, except `config.json` and the record. With `half`, weights may be fp16."""
 
     @classmethod
     @abstractmethod
-    def load(cls, folder: Path, config: Any) -> Self: ...
+    def load(cls, folder: Path, config: Any) -> Self:
+        """Reads the model that `save` wrote to `folder`. `config` is an instance of `Config`."""
 
     def provenance(self) -> dict[str, Any]:
-        """What the checkpoint's record should say besides the data and the settings."""
+        """Extra entries for the checkpoint's record, besides the data and the settings."""
         return {}
 
     def also_saw(self) -> set[bytes]:
-        """The keys of records that the model learnt from besides the run's own."""
+        """The `record_key` of each record that the model was trained on, besides the run's training data."""
         return set()
 
     def parameter_count(self) -> int | None:
-        """The size that a table gives."""
+        """The model's size, as reported in tables of results."""
         return None
 
     def for_inference(self, hardware: Hardware) -> None:  # noqa: B027
-        """Called once on a model that will never be trained again, which may then trade that for speed."""
+        """Optimises the model for inference on `hardware`. Called once, on a model that is never trained again."""
 
 
 class FittedModel(Model):
@@ -83,16 +101,31 @@ class FittedModel(Model):
     @classmethod
     @abstractmethod
     def fit(cls, config: Any, records: Sequence[Any], training: Any, on_step: Callable[[int, int], None]) -> Self:
-        """`training` holds the run's settings; `on_step(done, total)` moves the progress bar."""
+        """Returns a fitted model.
+
+        Args:
+            config: an instance of `Config`.
+            records: the training data.
+            training: the run's settings, such as `epochs` and `seed`.
+            on_step: call `on_step(done, total)` to move the progress bar.
+        """
 
     @abstractmethod
-    def validate(self, records: Sequence[Any]) -> dict[str, float]: ...
+    def validate(self, records: Sequence[Any]) -> dict[str, float]:
+        """Named figures, such as accuracy, on the held-out `records`."""
 
 
 class NeuralModel(nn.Module, Model):
-    """A model that the training loop steps."""
+    """A model that is trained by gradient descent in storyend's training loop.
 
-    # Fields that only `prepare` acts on, so that fine-tuning cannot change them.
+    The loop calls `prepare` and `stages` once, and then `batch` and `forward` at each step.
+
+    Args:
+        config: an instance of `Config`.
+        vocabulary: the words that the model knows. It is saved with the weights.
+    """
+
+    # Config fields that only `prepare` uses, so fine-tuning cannot change them.
     settled_by_prepare: ClassVar[Collection[str]] = ("vocabulary_size", "vectors")
 
     def __init__(self, config: Any, vocabulary: Vocabulary) -> None:
@@ -103,35 +136,43 @@ class NeuralModel(nn.Module, Model):
     @classmethod
     @abstractmethod
     def prepare(cls, config: Any, records: Sequence[Any], load: Loader) -> Self:
-        """An untrained model for these records. `load` gives any model that it builds on."""
+        """Returns an untrained model.
+
+        Args:
+            config: an instance of `Config`.
+            records: the training data, from which to build a vocabulary, for example.
+            load: `load(name)` returns a trained model that this one builds on.
+        """
 
     @abstractmethod
     def examples(self, records: Sequence[Any]) -> Sequence[Any]:
-        """The work on each record that is the same in every epoch."""
+        """Preprocesses `records` into one example each. Do here the work that is the same in every epoch."""
 
     @abstractmethod
     def batch(self, examples: Sequence[Any], rng: Random | None = None) -> Any:
-        """Tensors on the model's device. `rng` is given in training, to vary the examples."""
+        """Collates `examples` into tensors on the model's device. `rng` is for augmentation, and only in training."""
 
     @abstractmethod
-    def forward(self, batch: Any, step: int) -> dict[str, Loss]: ...
+    def forward(self, batch: Any, step: int) -> dict[str, Loss]:
+        """The named loss terms of a `batch`. `step` is the number of training steps taken, for schedules."""
 
     def size(self, example: Any) -> int:
-        """Examples of like size share a batch."""
+        """The length of `example`. Examples of similar length are batched together, to reduce padding."""
         return 0
 
     def stages(self, records: Sequence[Any]) -> list[Stage]:
-        """The last stage has an example for each record, and no `epochs` of its own."""
+        """The stages of training on `records`. The last must have one example per record, and not set `epochs`."""
         return [Stage("train", self.examples(records), self.trainable())]
 
     def outcomes(self, examples: Sequence[Any]) -> list[Any]:
-        """What `calibrate` needs to know of how the model does on examples that it has not learnt."""
+        """The model's predictions on held-out `examples`, in whatever form `calibrate` needs."""
         return []
 
     def calibrate(self, outcomes: Sequence[Any]) -> None:
-        """Called on the weights that are about to be stored."""
+        """Calibrates the model on what `outcomes` returned. Called just before the weights are saved."""
 
     def trainable(self) -> list[nn.Parameter]:
+        """The parameters that require a gradient."""
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
     def parameter_count(self) -> int:
@@ -143,10 +184,10 @@ class NeuralModel(nn.Module, Model):
 
     def save(self, folder: Path, *, half: bool = False) -> None:
         write_json(folder / checkpoint.VOCABULARY, self.vocabulary.words)
-        weights = {
-            name: tensor.half() if half and tensor.is_floating_point() else tensor
-            for name, tensor in self._untied().items()
-        }
+        weights = self._untied()
+        for name, tensor in weights.items():
+            if half and tensor.is_floating_point():
+                weights[name] = tensor.half()
         checkpoint.write_tensors(folder / checkpoint.WEIGHTS, weights)
 
     @classmethod
@@ -162,13 +203,15 @@ class NeuralModel(nn.Module, Model):
         return model.eval()
 
     def _untied(self) -> dict[str, Tensor]:
-        """The state, with a tied weight under its first name alone."""
-        named = reversed(self.state_dict(keep_vars=True).items())
-        return dict({id(tensor): (name, tensor) for name, tensor in named}.values())
+        """The state dict, with each tied weight only under its first name."""
+        by_identity = {}
+        for name, tensor in reversed(self.state_dict(keep_vars=True).items()):
+            by_identity[id(tensor)] = (name, tensor)  # in reverse, so the first name is written last
+        return dict(by_identity.values())
 
 
 class _NoInitialisation(TorchFunctionMode):
-    """Random weights that are about to be replaced would cost time, and move the caller's seed."""
+    """Skips random initialisation, which would waste time on loading, and advance the caller's random state."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__name__", "").endswith(("uniform_", "normal_")):

@@ -42,16 +42,17 @@ class ParserModel(FittedModel):
     def fit(
         cls, config: ParserConfig, records: Sequence[Tree], training: Any, on_step: Callable[[int, int], None]
     ) -> Self:
-        run = training.model_dump(include={"epochs", "max_steps", "batch_size", "learning_rate", "seed"})
+        run_settings = training.model_dump(include={"epochs", "max_steps", "batch_size", "learning_rate", "seed"})
         with fast_matrices():
-            nlp = fit_pipeline(records, **config.model_dump(), **run, on_step=on_step)
+            nlp = fit_pipeline(records, **config.model_dump(), **run_settings, on_step=on_step)
         scratch = TemporaryDirectory()
         nlp.to_disk(Path(scratch.name, PIPELINE))
         return cls(config, Path(scratch.name, PIPELINE), scratch)
 
     def parse(self, gold: Sequence[Tree]) -> list[Tree]:
-        """Parses each sentence from its raw text, so that errors of tokenising count too."""
-        return self.parser.parse([" ".join((tree.text or " ".join(tree.words)).split()) for tree in gold])
+        """Parses each sentence from its raw text, so that tokenisation errors count too."""
+        texts = [tree.text or " ".join(tree.words) for tree in gold]
+        return self.parser.parse([" ".join(text.split()) for text in texts])
 
     def validate(self, records: Sequence[Tree]) -> dict[str, float]:
         unlabelled, labelled, words = attachment_counts(self.parse(records), records).sum(axis=0)

@@ -43,7 +43,12 @@ ARCHITECTURES = {
 
 
 def architecture_class(name: str, plugins: Collection[str]) -> type[Model]:
-    """`package.module:Class` runs the user's own code, so its module must be among `plugins`."""
+    """Imports an architecture's class.
+
+    Args:
+        name: a key of `ARCHITECTURES`, or `package.module:Class` for a user's class.
+        plugins: the modules that the user trusts. Importing a user's class runs its module, which must be among them.
+    """
     from storyend.models.base import Model
 
     if name in ARCHITECTURES:
@@ -57,9 +62,9 @@ def architecture_class(name: str, plugins: Collection[str]) -> type[Model]:
     else:
         raise StoryEndError(f"there is no architecture named {name}. {suggest(name, ARCHITECTURES)}")
     try:
-        found = getattr(import_module(module), attribute)
+        architecture = getattr(import_module(module), attribute)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise StoryEndError(f"{name} cannot be imported ({error}). Install its package, or check the name.") from error
-    if not (isinstance(found, type) and issubclass(found, Model)):
+    if not (isinstance(architecture, type) and issubclass(architecture, Model)):
         raise StoryEndError(f"{name} is no architecture. Derive it from storyend.models.base.NeuralModel.")
-    return found
+    return architecture

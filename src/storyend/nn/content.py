@@ -1,4 +1,4 @@
-"""The hierarchical encoder of a plot as an ending reads it (Cai et al. 2017; Shang et al. 2019)."""
+"""A hierarchical plot encoder with attention from the ending (Cai et al. 2017; Shang et al. 2019)."""
 
 from __future__ import annotations
 
@@ -15,9 +15,13 @@ from storyend.nn.recurrent import Recurrent
 
 @dataclass(frozen=True)
 class Texts:
-    """`sentences` lays out `ids` in all the plots' sentences, then all the endings.
+    """A batch of plots and their candidate endings.
 
-    `plots` lays the former out in stories, and `endings` the latter.
+    Attributes:
+        ids: (word,), the words of all the plots' sentences, followed by those of all the endings.
+        sentences: groups `ids` into sentences, in the same order.
+        plots: groups the plots' sentences into stories.
+        endings: groups the endings into stories.
     """
 
     ids: Tensor
@@ -27,7 +31,7 @@ class Texts:
 
 
 class ContentUnit(nn.Module):
-    """Each sentence is encoded once, however many endings then attend to it."""
+    """Encodes each sentence once, however many endings then attend to it."""
 
     def __init__(
         self, cell: Literal["lstm", "gru"], *, inputs: int, width: int, dropout: float, ending_as_story: bool
@@ -41,25 +45,32 @@ class ContentUnit(nn.Module):
         self.sentence_encoder = Recurrent(cell, inputs=2 * width, width=width, both_ways=True)
 
     def forward(self, vectors: Tensor, texts: Texts) -> tuple[Tensor, Tensor]:
-        """vectors: (word, inputs). Returns the plot and the ending, each as (ending, 2 * width)."""
+        """vectors: (word, inputs). Returns the plot's vector and the ending's, each (ending, 2 * width)."""
         plots, endings = texts.plots, texts.endings
-        count = len(plots.owners)
         states = self.word_encoder(self.dropout(vectors), texts.sentences)
-        in_plots, in_endings = (Layout(part, states.device) for part in texts.sentences.lengths.tensor_split([count]))
-        plot_states, ending_states = states.tensor_split([len(in_plots.owners)])
-        ending = in_endings.max(ending_states)
 
-        words = in_plots.pad(plot_states)
-        queries = endings.pad(self.query(ending)).index_select(0, plots.owners)
-        scores = (queries @ words.transpose(1, 2)).masked_fill(~in_plots.present[:, None], -torch.inf)
-        read = (scores.softmax(dim=2) @ words).flatten(0, 1)  # (sentence * ending, width)
+        plot_lengths, ending_lengths = texts.sentences.lengths.tensor_split([len(plots.owners)])
+        plot_words = Layout(plot_lengths, states.device)
+        ending_words = Layout(ending_lengths, states.device)
+        plot_states, ending_states = states.tensor_split([len(plot_words.owners)])
+        ending = ending_words.max(ending_states)
 
+        # Each ending attends to the words of each sentence of its plot.
+        words = plot_words.pad(plot_states)  # (sentence, word, 2 * width)
+        queries = endings.pad(self.query(ending)).index_select(0, plots.owners)  # (sentence, ending, 2 * width)
+        scores = queries @ words.transpose(1, 2)
+        scores = scores.masked_fill(~plot_words.present[:, None], -torch.inf)
+        attended = (scores.softmax(dim=2) @ words).flatten(0, 1)  # (sentence * ending, 2 * width)
+
+        # Each ending then has its own sequence of sentence vectors.
         sentences, per_ending = plots.take(endings.owners)
-        places = sentences * endings.longest + endings.positions[per_ending.owners]
-        plot = self._encode(read.index_select(0, places), per_ending)
+        rows = sentences * endings.longest + endings.positions[per_ending.owners]
+        plot = self._encode(attended.index_select(0, rows), per_ending)
         if self.ending_as_story:
-            ending = self._encode(ending, Layout(torch.ones_like(endings.owners), states.device))
+            one_sentence_each = Layout(torch.ones_like(endings.owners), states.device)
+            ending = self._encode(ending, one_sentence_each)
         return plot, ending
 
     def _encode(self, sentences: Tensor, layout: Layout) -> Tensor:
-        return self.sentence_encoder.final(self.sentence_encoder(self.dropout(sentences), layout), layout)
+        states = self.sentence_encoder(self.dropout(sentences), layout)
+        return self.sentence_encoder.final(states, layout)

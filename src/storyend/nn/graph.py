@@ -1,4 +1,4 @@
-"""Attention-weighted graph convolutions on the edges that exist (Huang et al. 2021)."""
+"""Attention-weighted graph convolutions over sparse graphs (Huang et al. 2021)."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from storyend.nn.layout import Layout
 
-_PIECE = 256  # edges
+_CHUNK_EDGES = 256
 
 
 @dataclass(frozen=True)
 class Edges:
-    """Directed edges, sorted by target; node i's are those from `offsets[i]` on."""
+    """Directed edges, sorted by target. `targets` and `sources` are (edge,); node i's edges start at `offsets[i]`."""
 
     targets: Tensor
     sources: Tensor
@@ -28,40 +28,51 @@ class Edges:
         return cls(targets[order], sources[order], counts.cumsum(0) - counts)
 
     def weigh(self, targets: Tensor, sources: Tensor, score: nn.Module) -> Tensor:
-        # In pieces that stay in the processor's cache, unless a gradient needs them all kept anyway.
-        size = _PIECE if targets.is_cpu and not targets.requires_grad else len(self.targets)
-        pieces = zip(self.targets.split(size), self.sources.split(size), strict=True)
-        scores = [score(targets.index_select(0, i).add_(sources.index_select(0, j)).relu_()) for i, j in pieces]
+        """Attention weights (edge,), from the nodes' projections as targets and as sources, each (node, width)."""
+        # Chunks stay in the CPU's cache. They gain nothing in training, which keeps them all for the backward pass.
+        size = _CHUNK_EDGES if targets.is_cpu and not targets.requires_grad else len(self.targets)
+        scores = []
+        for target_ids, source_ids in zip(self.targets.split(size), self.sources.split(size), strict=True):
+            hidden = targets.index_select(0, target_ids).add_(sources.index_select(0, source_ids)).relu_()
+            scores.append(score(hidden))
+            del hidden  # so that the next chunk reuses its memory
         return grouped_softmax(torch.cat(scores).squeeze(1), self.targets, len(targets))
 
     def deliver(self, messages: Tensor, weights: Tensor) -> Tensor:
-        # A weighted sum of rows by index, without a copy of the row for every edge.
+        """Each node's weighted sum of its neighbours' messages: (node, width)."""
+        # `embedding_bag` sums rows by index without copying a row for every edge.
         return functional.embedding_bag(self.sources, messages, self.offsets, mode="sum", per_sample_weights=weights)
 
 
 @dataclass(frozen=True)
 class Cliques:
-    """Every node joined to all of its graph. With that many edges, matrices are faster than a list."""
+    """Fully connected graphs, with the interface of `Edges`. Dense matrices are faster here than a list of edges."""
 
     graphs: Layout
 
     def weigh(self, targets: Tensor, sources: Tensor, score: nn.Module) -> Tensor:
-        # A graph at a time, so that its (node, node, width) stays in the processor's cache.
-        sizes, most = self.graphs.lengths.tolist(), self.graphs.longest
-        pairs = zip(targets.split(sizes), sources.split(sizes), strict=True)
-        weights = (score((own[:, None] + others).relu_()).squeeze(2).float().softmax(dim=1) for own, others in pairs)
-        return torch.stack([functional.pad(own, (0, most - len(own)) * 2) for own in weights])
+        """Attention weights (graph, target, source), padded with zeros."""
+        sizes = self.graphs.lengths.tolist()
+        padded = []
+        # One graph at a time, so that its (node, node, width) tensor stays in the CPU's cache.
+        for graph_targets, graph_sources in zip(targets.split(sizes), sources.split(sizes), strict=True):
+            scores = score((graph_targets[:, None] + graph_sources).relu_()).squeeze(2)
+            weights = scores.float().softmax(dim=1)
+            padding = self.graphs.longest - len(weights)
+            padded.append(functional.pad(weights, (0, padding, 0, padding)))
+        return torch.stack(padded)
 
     def deliver(self, messages: Tensor, weights: Tensor) -> Tensor:
         return self.graphs.unpad(weights @ self.graphs.pad(messages))
 
 
 def grouped_softmax(scores: Tensor, groups: Tensor, count: int) -> Tensor:
-    """A softmax within each of `count` groups."""
+    """A softmax of scores (item,) within each of `count` groups. groups: (item,), each item's group."""
     scores = scores.float()
-    top = scores.new_zeros(count).scatter_reduce(0, groups, scores.detach(), "amax", include_self=False)
-    raised = (scores - top[groups]).exp()
-    return raised / raised.new_zeros(count).index_add(0, groups, raised).index_select(0, groups)
+    maxima = scores.new_zeros(count).scatter_reduce(0, groups, scores.detach(), "amax", include_self=False)
+    exponentials = (scores - maxima[groups]).exp()
+    totals = exponentials.new_zeros(count).index_add(0, groups, exponentials)
+    return exponentials / totals.index_select(0, groups)
 
 
 class EdgeAttention(nn.Module):
@@ -85,6 +96,7 @@ class GraphNetwork(nn.Module):
     """Layers of h_i = relu(h_i + sum_j alpha_ij (W h_j + b)) (eq. 7, 16)."""
 
     def __init__(self, *, width: int, layers: int, own_weights: bool, attend_each_layer: bool) -> None:
+        """Without `own_weights` the layers share one W; without `attend_each_layer` they share the first's alpha."""
         super().__init__()
         self.layers = layers
         self.attend_each_layer = attend_each_layer
@@ -96,7 +108,8 @@ class GraphNetwork(nn.Module):
         for layer in range(self.layers):
             if layer == 0 or self.attend_each_layer:
                 weights = self.attention(nodes, edges)
-            messages = self.messages[layer % len(self.messages)](nodes).float()
+            linear = self.messages[layer % len(self.messages)]
+            messages = linear(nodes).float()
             nodes = (nodes + edges.deliver(messages, weights)).relu_()
         return nodes
 
@@ -115,26 +128,40 @@ class SummaryNode(nn.Module):
         return pooled.index_add(0, owners, weights[:, None] * nodes)
 
     def weights(self, nodes: Tensor, owners: Tensor, stories: int) -> Tensor:
+        """(node,): each node's share of its story's summary."""
         return grouped_softmax(self.salience(nodes).squeeze(1), owners, stories)
 
 
 def level_edges(words: Layout, heads: Tensor | None, *, summaries: int) -> Edges | Cliques:
-    """The graphs of one level. Its nodes are all the words, then each story's summary nodes.
+    """The graphs of one level. Its nodes are all the words, followed by each story's summary nodes.
 
-    heads: (word,), each word's head as a node; `None` joins every word to all of its sentence.
+    Args:
+        words: groups the level's words into stories.
+        heads: (word,), the node of each word's head. `None` joins each word to every word of its sentence.
+        summaries: the number of summary nodes in each story. They are joined to all of that story's nodes.
     """
     if heads is None and not summaries:
         return Cliques(words)
-    stories, count = len(words.lengths), len(words.owners)
-    own = torch.arange(count, device=words.owners.device)
+    stories, word_count = len(words.lengths), len(words.owners)
+    word_nodes = torch.arange(word_count, device=words.owners.device)
+    summary_nodes = word_count + torch.arange(stories * summaries, device=word_nodes.device).view(stories, summaries)
+
+    # Each entry is (targets, sources).
     if heads is None:
-        neighbours, layout = words.take(words.owners)
-        pairs = [(layout.owners, neighbours)]
+        neighbours, by_word = words.take(words.owners)
+        edges = [(by_word.owners, neighbours)]
     else:
-        tails = own[heads != own]
-        pairs = [(own, own), (tails, heads[tails]), (heads[tails], tails)]
-    pooled = count + torch.arange(stories * summaries, device=own.device).view(stories, summaries)
-    spokes = (own.repeat_interleave(summaries), pooled[words.owners].flatten())
-    among = (pooled.repeat_interleave(summaries, dim=1).flatten(), pooled.repeat(1, summaries).flatten())
-    targets, sources = zip(*pairs, spokes, spokes[::-1], among, strict=True)
-    return Edges.of(torch.cat(targets), torch.cat(sources), nodes=count + pooled.numel())
+        dependents = word_nodes[heads != word_nodes]
+        governors = heads[dependents]
+        edges = [(word_nodes, word_nodes), (dependents, governors), (governors, dependents)]
+
+    word_ends = word_nodes.repeat_interleave(summaries)
+    summary_ends = summary_nodes[words.owners].flatten()
+    edges += [(word_ends, summary_ends), (summary_ends, word_ends)]
+
+    summary_targets = summary_nodes.repeat_interleave(summaries, dim=1).flatten()
+    summary_sources = summary_nodes.repeat(1, summaries).flatten()
+    edges.append((summary_targets, summary_sources))
+
+    targets, sources = zip(*edges, strict=True)
+    return Edges.of(torch.cat(targets), torch.cat(sources), nodes=word_count + summary_nodes.numel())

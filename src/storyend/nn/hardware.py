@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
@@ -20,31 +19,38 @@ class Hardware:
 
     @classmethod
     def of(cls, device: str | None = None, precision: str = "fp32") -> Hardware:
-        """The best device there is, unless one is named. `auto` is bf16 where that is fast."""
+        """The named device, or by default the best available. Precision `auto` is bf16 where that is fast."""
         require_one_of("--precision", precision, PRECISIONS)
         chosen = _device(device or "auto")
         if precision == "auto":
             precision = "bf16" if _has_fast_bf16(chosen) else "fp32"
         return cls(chosen, precision)
 
-    def autocast(self) -> AbstractContextManager[Any]:
+    def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "fp32":
             return nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
 
 def _device(name: str) -> torch.device:
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = ["cuda", *present] if present else []
-    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    if name != "auto" and name not in present:
-        raise StoryEndError(f"this machine has no device {name}. Pass --device {' or '.join(present)}.")
-    return torch.device(present[0] if name == "auto" else name)
+    available = []  # best first
+    if gpus := torch.cuda.device_count():
+        available.append("cuda")
+        available += [f"cuda:{index}" for index in range(gpus)]
+    if torch.backends.mps.is_available():
+        available.append("mps")
+    available.append("cpu")
+
+    if name == "auto":
+        return torch.device(available[0])
+    if name not in available:
+        raise StoryEndError(f"this machine has no device {name}. Pass --device {' or '.join(available)}.")
+    return torch.device(name)
 
 
 def _has_fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    # Every processor accepts bf16, but without these instructions it is ten times slower than fp32.
-    abilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+    # Every CPU accepts bf16, but without these instructions it is ten times slower than fp32.
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -1,4 +1,4 @@
-"""MGCN-DP's encoder: one graph network a sentence, each handing a summary node to the later ones."""
+"""MGCN-DP's encoder: one graph per sentence, each of which passes a summary node to the later ones."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from storyend.nn.layout import Layout
 
 
 class MultiLevelGraph(nn.Module):
-    """Equations 9-17. The first level has its own weights; all later ones share theirs."""
+    """Huang et al. 2021, eq. 9-17. The first level uses the network `first`, and all others share `later`."""
 
     def __init__(self, first: GraphNetwork, later: GraphNetwork | None, *, width: int, normalise: bool) -> None:
         super().__init__()
@@ -22,39 +22,56 @@ class MultiLevelGraph(nn.Module):
     def forward(
         self, words: Tensor, heads: Tensor | None, levels: Layout, stories: Layout, watch: list[Tensor] | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Encodes words: (word, width), whose `heads` count from the start of their level.
+        """Encodes the stories level by level. A level is usually a sentence.
 
-        `levels` lays the words out in levels, and `stories` the levels in stories. Returns the
-        words, and the summary nodes as each story's last level leaves them, story by story.
-        `watch` gets each level's weights of its words in its summary node.
+        Args:
+            words: (word, width).
+            heads: (word,), each word's head, counted from the start of its level. `None` joins all of a level's words.
+            levels: groups the words into levels.
+            stories: groups the levels into stories.
+            watch: if given, each level's words' weights in its summary node are appended to it.
+
+        Returns the encoded words (word, width), and the summary nodes (node, width) as they leave each story's
+        last level, in story order.
         """
+        device = words.device
         first_level = stories.lengths.cumsum(0) - stories.lengths
-        active = torch.arange(len(first_level), device=words.device)
-        handed = words.new_zeros(len(active), 0, words.shape[1])
-        encoded, word_places, left, left_owners = [], [], [], []
+        active = torch.arange(len(first_level), device=device)  # the stories that have a level at this depth
+        summaries = words.new_zeros(len(active), 0, words.shape[1])  # (active story, earlier level, width)
+        encoded_words, word_indices = [], []
+        final_summaries, summary_owners = [], []
         for depth in range(stories.longest):
-            places, layout = levels.take(first_level[active] + depth)
-            own = torch.arange(len(places), device=words.device)
-            arcs = None if heads is None else heads[places] + own - layout.positions
+            indices, layout = levels.take(first_level[active] + depth)
+            head_nodes = None
+            if heads is not None:
+                level_starts = torch.arange(len(indices), device=device) - layout.positions
+                head_nodes = heads[indices] + level_starts
             network = self.later if depth and self.later else self.first
-            nodes = torch.cat([words.index_select(0, places), handed.flatten(0, 1)])
-            nodes = self.norm(network(nodes, level_edges(layout, arcs, summaries=depth)))
+            nodes = torch.cat([words.index_select(0, indices), summaries.flatten(0, 1)])
+            nodes = self.norm(network(nodes, level_edges(layout, head_nodes, summaries=depth)))
 
-            level_words, summaries = nodes.split([len(places), len(active) * depth])
-            goes_on = stories.lengths[active] > depth + 1
-            encoded.append(level_words)
-            word_places.append(places)
-            left.append(summaries[(~goes_on).repeat_interleave(depth)])
-            left_owners.append(active[~goes_on].repeat_interleave(depth))
-            if self.summary and goes_on.any():
-                rows = torch.arange(len(active), device=words.device)
+            level_words, level_summaries = nodes.split([len(indices), len(active) * depth])
+            encoded_words.append(level_words)
+            word_indices.append(indices)
+
+            continues = stories.lengths[active] > depth + 1
+            ends = ~continues
+            final_summaries.append(level_summaries[ends.repeat_interleave(depth)])
+            summary_owners.append(active[ends].repeat_interleave(depth))
+
+            if self.summary and continues.any():
+                rows = torch.arange(len(active), device=device)
                 owners = torch.cat([layout.owners, rows.repeat_interleave(depth)])
                 pooled = self.summary(nodes, owners, len(active))
                 if watch is not None:
-                    watch.append(self.summary.weights(nodes, owners, len(active))[: len(places)])
-                handed = torch.cat([handed, pooled[:, None]], dim=1)[goes_on]
-            active = active[goes_on]
+                    weights = self.summary.weights(nodes, owners, len(active))
+                    watch.append(weights[: len(indices)])
+                summaries = torch.cat([summaries, pooled[:, None]], dim=1)[continues]
+            active = active[continues]
+
+        word_order = torch.cat(word_indices).argsort()
+        story_order = torch.cat(summary_owners).argsort(stable=True)
         return (
-            torch.cat(encoded).index_select(0, torch.cat(word_places).argsort()),
-            torch.cat(left).index_select(0, torch.cat(left_owners).argsort(stable=True)),
+            torch.cat(encoded_words).index_select(0, word_order),
+            torch.cat(final_summaries).index_select(0, story_order),
         )

@@ -1,4 +1,4 @@
-"""Lets a decoder copy a word of the story."""
+"""A pointer-generator layer, which lets a decoder copy a word of the story."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from torch.nn.functional import logsigmoid
 
 
 class Pointer(nn.Module):
-    """P(w) = g P_vocabulary(w) + (1 - g) (attention on the places where the story has w)."""
+    """P(w) = g P_vocabulary(w) + (1 - g) (the attention on the positions of w in the story)."""
 
     def __init__(self, *, width: int) -> None:
         super().__init__()

@@ -1,10 +1,10 @@
-"""A causal or encoder-decoder language model, behind one way of continuing its prompts."""
+"""One interface to causal and encoder-decoder language models."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from copy import copy, deepcopy
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import Any, Protocol
 
 import torch
@@ -13,29 +13,39 @@ from torch import Tensor
 from storyend.errors import StoryEndError
 from storyend.nn.layout import Layout, pack
 from storyend.pretrained.hub import Base
-from storyend.pretrained.trees import Trees, run, shared, use_trees, within
+from storyend.pretrained.trees import Trees, causal_attention, run_packed, shared_prefix_attention, use_trees
 
 Ids = Sequence[int]
-_LONGEST = 2048  # tokens; more would cost more memory than a laptop has
-_ROWS, _TOKENS = 320, 2400  # of a batch
+_MAX_CONTEXT = 2048  # tokens; more would need more memory than a laptop has
+_BATCH_ROWS = 320  # continuations
+_BATCH_TOKENS = 2400  # of the prompts
 
 
 class PrefixCache(Protocol):
-    """Continuations that grow a token at a time. `logits` is (tip, token)."""
+    """The key-value cache of prompts whose continuations grow one token at a time.
+
+    A tip is the end of one continuation. At first, each prompt is one tip.
+
+    Attributes:
+        logits: (tip, token), the logits of each tip's next token.
+    """
 
     logits: Tensor
 
-    def extend(self, parents: Tensor, tokens: Tensor) -> None: ...
+    def extend(self, parents: Tensor, tokens: Tensor) -> None:
+        """Replaces the tips: new tip i is the old tip `parents[i]` followed by `tokens[i]`."""
 
     def fork(self) -> PrefixCache:
-        """Of one that has not grown yet. Its forks grow one after the other, never side by side."""
+        """A copy of a cache that has not been extended. Finish with one fork before extending the next."""
 
 
 class Cached:
-    """One prompt's continuations by the model's own cache, for a model that cannot grow `Trees`."""
+    """A `PrefixCache` of one prompt that uses the model's built-in cache, for a model that cannot use `Trees`."""
 
     def __init__(self, network: Any, prompt: Ids) -> None:
-        self.network, self.cache, self.encoded = network, None, None
+        self.network = network
+        self.cache: Any = None  # of a class that depends on the model
+        self.encoded: Tensor | None = None
         self.ids = torch.tensor([prompt], device=network.device)
         if network.config.is_encoder_decoder:
             self.encoded = network.get_encoder()(input_ids=self.ids).last_hidden_state
@@ -49,24 +59,33 @@ class Cached:
         self._run(self.ids if self.cache is None else tokens[:, None])
 
     def fork(self) -> Cached:
-        twin = copy(self)
-        twin.cache = deepcopy(self.cache)
-        return twin
+        forked = copy(self)
+        forked.cache = deepcopy(self.cache)
+        return forked
 
     def _run(self, ids: Tensor) -> None:
         inputs: dict[str, Any] = {"input_ids": ids}
         if self.encoded is not None:
             inputs = {"decoder_input_ids": ids, "encoder_outputs": (self.encoded.expand(len(ids), -1, -1),)}
         output = self.network(**inputs, cache=self.cache, use_cache=True)
-        self.logits, self.cache = output.logits[:, -1], output.get("cache")
+        self.logits = output.logits[:, -1]
+        self.cache = output.get("cache")
 
 
 class LanguageModel:
+    """A pretrained language model and its tokenizer.
+
+    Attributes:
+        context: the maximum number of tokens that the model is given.
+        ending_room: the tokens of the context that are reserved for an ending that is scored.
+        opening, closing: the special tokens that go before and after a prompt.
+        grows_trees: whether the model can use `Trees`, and so decode several stories in one batch.
+    """
+
     def __init__(self, base: Base) -> None:
         self.is_encoder_decoder = bool(base.config().is_encoder_decoder)
-        self.network, missing = base.network(
-            "AutoModelForSeq2SeqLM" if self.is_encoder_decoder else "AutoModelForCausalLM"
-        )
+        auto_class = "AutoModelForSeq2SeqLM" if self.is_encoder_decoder else "AutoModelForCausalLM"
+        self.network, missing = base.network(auto_class)
         config = self.network.config
         if missing or "MaskedLM" in "".join(config.architectures or ()):
             raise StoryEndError(
@@ -75,14 +94,20 @@ class LanguageModel:
             )
         self.tokenizer = base.tokenizer()
         self.grows_trees = not self.is_encoder_decoder and use_trees(self.network)
-        limits = (getattr(config, name, None) for name in ("max_position_embeddings", "n_positions", "sliding_window"))
-        self.context: int = min([_LONGEST, *(limit for limit in limits if limit and limit > 0)])
-        # The same for any ending that is scored, so that none changes how much of the story another is scored on.
+
+        self.context = _MAX_CONTEXT
+        for name in ("max_position_embeddings", "n_positions", "sliding_window"):
+            limit = getattr(config, name, None)
+            if limit and limit > 0:
+                self.context = min(self.context, limit)
+        # Fixed, so that all of a story's endings are scored after the same part of the story.
         self.ending_room = min(self.context // 2, 256)
-        marked, plain = self.tokenizer("a").input_ids, self.encode("a")
-        at = marked.index(plain[0])
-        self.opening: list[int] = marked[:at]
-        self.closing: list[int] = marked[at + len(plain) :] if self.is_encoder_decoder else []
+
+        with_specials = self.tokenizer("a").input_ids
+        plain = self.encode("a")
+        start = with_specials.index(plain[0])
+        self.opening: list[int] = with_specials[:start]
+        self.closing: list[int] = with_specials[start + len(plain) :] if self.is_encoder_decoder else []
 
     @property
     def two_parts(self) -> bool:
@@ -90,82 +115,131 @@ class LanguageModel:
         return self.is_encoder_decoder
 
     def encode(self, text: str) -> list[int]:
-        """A special token's spelling in a user's text stays text."""
+        """Tokenises `text` without special tokens. Text that looks like a special token is treated as plain text."""
         return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids)
 
     def decode(self, ids: Ids) -> str:
         return str(self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     def prompt(self, text: str, *, room: int, before: Ids = (), after: Ids = ()) -> list[int]:
-        """Leaves `room` for what follows. A text that is too long keeps its end."""
-        head, tail = [*self.opening, *before], [*after, *self.closing]
-        if before[:1] and list(before[:1]) == self.opening[:1]:
+        """The tokens of a prompt.
+
+        Args:
+            text: plain text, which is truncated from the left if the prompt would not fit in the context.
+            room: the number of tokens to leave for the continuation.
+            before, after: tokens that go around the text, and are never truncated.
+        """
+        head = [*self.opening, *before]
+        if before[:1] and list(before[:1]) == self.opening[:1]:  # a chat template may bring the first token itself
             head = list(before)
-        most = self.context - len(head) - len(tail) - (0 if self.is_encoder_decoder else room)
-        return [*head, *self.encode(text)[-max(most, 1) :], *tail]
+        tail = [*after, *self.closing]
+        available = self.context - len(head) - len(tail)
+        if not self.is_encoder_decoder:
+            available -= room
+        body = self.encode(text)[-max(available, 1) :]
+        return [*head, *body, *tail]
 
     def words_kept(self, text: str, *, room: int) -> int | None:
-        """About how many of a text's words `prompt` keeps, where that is not all."""
-        whole, kept = len(self.encode(text)), len(self.prompt(text, room=room))
-        return None if kept >= whole else len(text.split()) * kept // whole
+        """Roughly how many words of `text` are left by `prompt` with this `room`, or `None` if all are."""
+        all_tokens = len(self.encode(text))
+        kept_tokens = len(self.prompt(text, room=room))
+        if kept_tokens >= all_tokens:
+            return None
+        return len(text.split()) * kept_tokens // all_tokens
 
     def grow(self, prompts: Sequence[Ids]) -> PrefixCache:
-        """Takes one of `batches`."""
-        return Trees(self.network, prompts) if self.grows_trees else Cached(self.network, *prompts)
+        """Runs the model on `prompts`, which must be one of the slices that `batches` gives."""
+        if self.grows_trees:
+            return Trees(self.network, prompts)
+        return Cached(self.network, *prompts)
 
     def batches(self, prompts: Sequence[Ids], rows: int) -> Iterator[slice]:
-        """Runs of prompts that may grow together, each with `rows` continuations."""
+        """Slices of `prompts` that can be decoded together, when each prompt has `rows` continuations."""
         longest = max(map(len, prompts))
-        size = max(1, min(_ROWS // rows, _TOKENS // longest)) if self.grows_trees else 1
+        size = 1
+        if self.grows_trees:
+            size = max(1, min(_BATCH_ROWS // rows, _BATCH_TOKENS // longest))
         return (slice(start, start + size) for start in range(0, len(prompts), size))
 
     def log_likelihoods(self, prompts: Sequence[Ids], endings: Sequence[Sequence[Ids]]) -> list[list[float]]:
-        """Each ending's summed log-probability. A prompt is read once for all its endings."""
-        sums = [[0.0] * len(own) for own in endings]
-        device = self.network.device
+        """The summed log-probability of each of `endings[i]` after `prompts[i]`. Each prompt is run only once."""
+        sums = []
         for batch in self.batches(prompts, max(map(len, endings))):
-            growth = self.grow(prompts[batch])
-            stories = enumerate(range(len(prompts))[batch])
-            live = [(tip, story, k) for tip, story in stories for k, ids in enumerate(endings[story]) if ids]
-            place = 0
-            while live:
-                tips = torch.tensor([tip for tip, _, _ in live], device=device)
-                tokens = torch.tensor([endings[story][k][place] for _, story, k in live], device=device)
-                values = growth.logits.float().log_softmax(dim=1)[tips, tokens].tolist()
-                for (_, story, k), value in zip(live, values, strict=True):
-                    sums[story][k] += value
-                place += 1
-                going = [row for row, (_, story, k) in enumerate(live) if place < len(endings[story][k])]
-                live = [(tip, *live[row][1:]) for tip, row in enumerate(going)]
-                if going:
-                    growth.extend(tips[going], tokens[going])
+            sums += self._batch_log_likelihoods(prompts[batch], endings[batch])
+        return sums
+
+    def _batch_log_likelihoods(self, prompts: Sequence[Ids], endings: Sequence[Sequence[Ids]]) -> list[list[float]]:
+        device = self.network.device
+        cache = self.grow(prompts)
+        sums = [[0.0] * len(story_endings) for story_endings in endings]
+        live = []  # (story, ending) of each ending that has tokens left to score
+        for story, story_endings in enumerate(endings):
+            live += [(story, ending) for ending, ids in enumerate(story_endings) if ids]
+        tips = torch.tensor([story for story, _ in live], device=device)
+
+        position = 0
+        while live:
+            tokens = torch.tensor([endings[story][ending][position] for story, ending in live], device=device)
+            log_probs = cache.logits.float().log_softmax(dim=1)[tips, tokens].tolist()
+            for (story, ending), log_prob in zip(live, log_probs, strict=True):
+                sums[story][ending] += log_prob
+            position += 1
+            continuing = [row for row, (story, ending) in enumerate(live) if position < len(endings[story][ending])]
+            if continuing:
+                cache.extend(tips[continuing], tokens[continuing])
+            live = [live[row] for row in continuing]
+            tips = torch.arange(len(live), device=device)
         return sums
 
     def read(self, sequences: Sequence[Ids], unscored: Sequence[int]) -> tuple[Tensor, Tensor, Layout]:
-        """Teacher forcing, for a causal model, with no loss on each sequence's first `unscored` tokens.
+        """Teacher forcing for a causal model, with no loss on the first `unscored[i]` tokens of `sequences[i]`.
 
-        Returns the other tokens' losses, the last layer's states (token, width), and their layout.
+        Returns the other tokens' losses, the last layer's states (token, width), and the layout of those states.
         """
         ids, layout = pack(sequences, self.network.device)
-        scored = (layout.positions >= ids.new_tensor(unscored).clamp(min=1)[layout.owners]).nonzero().squeeze(1)
+        first_scored = ids.new_tensor(unscored).clamp(min=1)
+        scored = (layout.positions >= first_scored[layout.owners]).nonzero().squeeze(1)
         if self.grows_trees:
-            sources = ids.new_tensor(_first_places(sequences))
-            own, places = sources.unique(return_inverse=True)
-            attend = within(layout) if len(own) == len(ids) else shared(layout, own, places)
-            keep = places[scored - 1]
-            output = run(self.network, ids[own], layout.positions[own], attend, keep, output_hidden_states=True)
-            logits, states = output.logits[0], output.hidden_states[-1][0][places]
+            computed, rows = ids.new_tensor(_first_occurrences(sequences)).unique(return_inverse=True)
+            if len(computed) == len(ids):
+                attend = causal_attention(layout)
+            else:
+                attend = shared_prefix_attention(layout, computed, rows)
+            output = run_packed(
+                self.network,
+                ids[computed],
+                layout.positions[computed],
+                attend,
+                keep=rows[scored - 1],
+                output_hidden_states=True,
+            )
+            logits = output.logits[0]
+            states = output.hidden_states[-1][0][rows]
         else:
             output = self.network(input_ids=layout.pad(ids), use_cache=False, output_hidden_states=True)
-            logits, states = layout.unpad(output.logits)[scored - 1], layout.unpad(output.hidden_states[-1])
-        return torch.nn.functional.cross_entropy(logits.float(), ids[scored], reduction="none"), states, layout
+            logits = layout.unpad(output.logits)[scored - 1]
+            states = layout.unpad(output.hidden_states[-1])
+        losses = torch.nn.functional.cross_entropy(logits.float(), ids[scored], reduction="none")
+        return losses, states, layout
 
 
-def _first_places(sequences: Sequence[Ids]) -> list[int]:
-    """For each token, where it was first met: a sequence shares its beginning with the one before."""
-    places: list[int] = []
-    for before, ids in pairwise([(), *sequences]):
-        same = next((at for at, pair in enumerate(zip_longest(before, ids)) if pair[0] != pair[1]), len(ids))
-        start = len(places)
-        places += [*places[start - len(before) :][:same], *range(start + same, start + len(ids))]
-    return places
+def _first_occurrences(sequences: Sequence[Ids]) -> list[int]:
+    """For each token of the concatenated sequences, the index of the token that is computed in its place.
+
+    That is its own index, unless it is in a prefix that its sequence shares with the previous one.
+    """
+    indices: list[int] = []
+    for previous, ids in pairwise([(), *sequences]):
+        shared = _common_prefix_length(previous, ids)
+        start = len(indices)
+        previous_start = start - len(previous)
+        indices += indices[previous_start : previous_start + shared]
+        indices += range(start + shared, start + len(ids))
+    return indices
+
+
+def _common_prefix_length(first: Ids, second: Ids) -> int:
+    for position, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return position
+    return min(len(first), len(second))

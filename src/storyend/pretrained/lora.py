@@ -9,24 +9,29 @@ from torch import nn
 
 
 def layers_of(network: Any) -> tuple[str, list[nn.Module]]:
-    """The name of the network's one stack of layers, and those. Any other shape of network gives no layers."""
-    count = getattr(network.config, "num_hidden_layers", None)
-    stacks = [(name, part) for name, part in network.named_modules() if isinstance(part, nn.ModuleList)]
-    found = [(name, list(part)) for name, part in stacks if len(part) == count]
-    return found[0] if len(found) == 1 else ("", [])
+    """The name and the layers of a transformers network's stack. Both are empty unless it has exactly one stack."""
+    layer_count = getattr(network.config, "num_hidden_layers", None)
+    stacks = []
+    for name, module in network.named_modules():
+        if isinstance(module, nn.ModuleList) and len(module) == layer_count:
+            stacks.append((name, list(module)))
+    return stacks[0] if len(stacks) == 1 else ("", [])
 
 
 def add_lora(network: Any, *, rank: int, layers: int) -> None:
-    """Adapts every matrix of the top `layers`. The backward pass stops there, which is what saves time."""
+    """Adds an adapter of `rank` to every matrix of the top `layers`. The backward pass stops there, to save time."""
     from peft import LoraConfig, inject_adapter_in_model
     from transformers.pytorch_utils import Conv1D
 
-    stack, found = layers_of(network)
-    tops = tuple(f"{stack}.{index}." for index in range(len(found))[-layers:]) or (f"{network.base_model_prefix}.",)
+    stack_name, stack = layers_of(network)
+    if stack:
+        prefixes = tuple(f"{stack_name}.{index}." for index in range(len(stack))[-layers:])
+    else:
+        prefixes = (f"{network.base_model_prefix}.",)
     targets = {
         name: module
         for name, module in network.named_modules()
-        if name.startswith(tops) and isinstance(module, nn.Linear | Conv1D)
+        if name.startswith(prefixes) and isinstance(module, nn.Linear | Conv1D)
     }
     transposed = any(isinstance(module, Conv1D) for module in targets.values())
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=list(targets), fan_in_fan_out=transposed)
@@ -35,7 +40,7 @@ def add_lora(network: Any, *, rank: int, layers: int) -> None:
 
 
 def merge_lora(network: Any) -> None:
-    """Adds each adapter to its matrix, after which it costs nothing, and cannot be trained."""
+    """Merges each adapter into its matrix. It then costs nothing at inference, and can no longer be trained."""
     for name, module in list(network.named_modules()):
         if hasattr(module, "lora_A"):
             module.merge()

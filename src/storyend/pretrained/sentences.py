@@ -1,4 +1,4 @@
-"""Sentence vectors from a sentence-transformers model: the mean of its tokens' states, at length 1."""
+"""Sentence vectors from a sentence-transformers model: mean pooling, normalised to unit length."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from torch import Tensor
 
 from storyend.pretrained.hub import Base
 
-_BATCH, _LONGEST = 64, 256
+_BATCH_SIZE = 64
+_MAX_TOKENS = 256
 
 
 class SentenceEncoder:
@@ -20,11 +21,14 @@ class SentenceEncoder:
 
     @torch.no_grad()
     def __call__(self, sentences: Sequence[str]) -> dict[str, Tensor]:
-        ordered, vectors = sorted(set(sentences), key=lambda text: (len(text), text)), list[Tensor]()
-        longest = min(_LONGEST, self.network.config.max_position_embeddings - 2)
-        for start in range(0, len(ordered), _BATCH):
-            some = ordered[start : start + _BATCH]
-            inputs = self.tokenizer(some, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+        """Maps each distinct sentence to its vector (width,), on the CPU."""
+        by_length = sorted(set(sentences), key=lambda text: (len(text), text))
+        max_tokens = min(_MAX_TOKENS, self.network.config.max_position_embeddings - 2)
+        vectors: list[Tensor] = []
+        for start in range(0, len(by_length), _BATCH_SIZE):
+            batch = by_length[start : start + _BATCH_SIZE]
+            inputs = self.tokenizer(batch, padding=True, truncation=True, max_length=max_tokens, return_tensors="pt")
             states = self.network(**inputs.to(self.network.device)).last_hidden_state.float()
-            vectors += torch.nn.functional.normalize((states * inputs.attention_mask[..., None]).sum(dim=1)).cpu()
-        return dict(zip(ordered, vectors, strict=True))
+            sums = (states * inputs.attention_mask[..., None]).sum(dim=1)
+            vectors += torch.nn.functional.normalize(sums).cpu()
+        return dict(zip(by_length, vectors, strict=True))

@@ -1,8 +1,8 @@
-"""Attention for transformers' causal models, under which a story's endings grow as one tree.
+"""Tree attention for transformers' causal models: a story's endings share a cache as the branches of one tree.
 
-The network is handed the new tokens end to end, as if they were one sequence, and only attention
-knows better. So a story is encoded once, endings that begin alike are computed once, and an ending
-that is finished costs nothing.
+The network gets all the new tokens concatenated, as if they were one sequence, and only the attention
+function knows which belong together. So a story is encoded once, a prefix that endings share is computed
+once, and a finished ending costs nothing.
 """
 
 from __future__ import annotations
@@ -20,16 +20,19 @@ from storyend.nn.layout import Layout, pack
 ATTENTION = "storyend"
 # (layer, queries, keys, values, scale) to outputs, each tensor (token, head, head width).
 Attend = Callable[[int, Tensor, Tensor, Tensor, float | None], Tensor]
-_SPARE = 100  # slots that a story's memory grows by
+_SPARE_SLOTS = 100  # added whenever the cache is full
 
 
 def use_trees(network: Any) -> bool:
-    """Switches a network to this attention, if attention is all that mixes its tokens."""
+    """Switches `network` to tree attention, if only attention mixes its tokens. Returns whether it did."""
     from transformers import AttentionInterface
 
-    kinds = set(getattr(network.config, "layer_types", None) or ())
-    mixers = any(isinstance(module, torch.nn.Conv1d) or hasattr(module, "sinks") for module in network.modules())
-    if mixers or not kinds <= {"full_attention", "sliding_attention"} or not network.is_backend_compatible():
+    layer_types = set(getattr(network.config, "layer_types", None) or ())
+    if not layer_types <= {"full_attention", "sliding_attention"}:
+        return False
+    if any(isinstance(module, torch.nn.Conv1d) or hasattr(module, "sinks") for module in network.modules()):
+        return False
+    if not network.is_backend_compatible():
         return False
     AttentionInterface.register(ATTENTION, _attention)
     network.set_attn_implementation(ATTENTION)
@@ -37,11 +40,20 @@ def use_trees(network: Any) -> bool:
 
 
 def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, **options: Any) -> tuple[Tensor, None]:
-    parts = (part[0].transpose(0, 1) for part in (query, key, value))
-    return options["attend"](module.layer_idx, *parts, options.get("scaling"))[None], None
+    """The function that transformers calls. It defers to the `Attend` that was given to `run_packed`."""
+    queries, keys, values = (part[0].transpose(0, 1) for part in (query, key, value))
+    attend: Attend = options["attend"]
+    attended = attend(module.layer_idx, queries, keys, values, options.get("scaling"))
+    return attended[None], None
 
 
-def run(network: Any, ids: Tensor, positions: Tensor, attend: Attend, keep: Tensor | int = 0, **options: Any) -> Any:
+def run_packed(
+    network: Any, ids: Tensor, positions: Tensor, attend: Attend, keep: Tensor | int = 0, **options: Any
+) -> Any:
+    """Runs `network` on concatenated `ids` and their `positions`, each (token,), with `attend` as its attention.
+
+    `keep` gives the indices of the tokens whose logits are needed; 0 keeps all. `options` go to the network.
+    """
     return network(
         input_ids=ids[None],
         position_ids=positions[None],
@@ -52,67 +64,86 @@ def run(network: Any, ids: Tensor, positions: Tensor, attend: Attend, keep: Tens
     )
 
 
-def within(layout: Layout) -> Attend:
-    """Causal attention inside each sequence."""
+def causal_attention(layout: Layout) -> Attend:
+    """Causal attention within each sequence of `layout`."""
 
     def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
-        q, k, v = (layout.pad(part).transpose(1, 2) for part in (queries, keys, values))
-        read = scaled_dot_product_attention(q, k, v, is_causal=True, scale=scale, enable_gqa=True)
-        return layout.unpad(read.transpose(1, 2))
+        queries, keys, values = (layout.pad(part).transpose(1, 2) for part in (queries, keys, values))
+        attended = scaled_dot_product_attention(queries, keys, values, is_causal=True, scale=scale, enable_gqa=True)
+        return layout.unpad(attended.transpose(1, 2))
 
     return attend
 
 
-def shared(layout: Layout, own: Tensor, places: Tensor) -> Attend:
-    """As `within`, where only the tokens at `own` are computed, and `places` gives each token one of them."""
+def shared_prefix_attention(layout: Layout, computed: Tensor, rows: Tensor) -> Attend:
+    """`causal_attention` for a network that is run only on the tokens of `layout` at the indices `computed`.
+
+    rows: (token,), for each token of `layout`, the index in `computed` of the token that stands in for it.
+    """
+    attend_to_all = causal_attention(layout)
 
     def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
-        q, k, v = (part.index_select(0, places) for part in (queries, keys, values))
-        return within(layout)(layer, q, k, v, scale).index_select(0, own)
+        queries, keys, values = (part.index_select(0, rows) for part in (queries, keys, values))
+        return attend_to_all(layer, queries, keys, values, scale).index_select(0, computed)
 
     return attend
 
 
 class Trees:
-    """`logits` is (tip, token). At first each prompt is one tip."""
+    """A `PrefixCache` with one tree for each story. Each token of a tree takes one slot in that story's cache."""
 
     def __init__(self, network: Any, prompts: Sequence[Sequence[int]]) -> None:
         self.network = network
         ids, layout = pack(prompts, network.device)
-        self.owners = torch.arange(len(prompts), device=ids.device)
-        self.positions = self.filled = layout.lengths
-        self.visible = layout.present  # (tip, slot): the prompt, and the tip's own ancestors
-        self.memories: dict[int, list[Tensor]] = {}  # keys and values: (story, head, slot, head width)
+        self.owners = torch.arange(len(prompts), device=ids.device)  # (tip,): its story
+        self.positions = layout.lengths  # (tip,): the position of its next token
+        self.filled = layout.lengths  # (story,): the number of slots in use
+        self.visible = layout.present  # (tip, slot): true at the prompt, and at the tip's ancestors
+        self.caches: dict[int, list[Tensor]] = {}  # each layer's keys and values: (story, head, slot, head width)
+        attend_to_prompts = causal_attention(layout)
 
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
-            self.memories[layer] = [layout.pad(part).transpose(1, 2) for part in (keys, values)]
-            return within(layout)(layer, queries, keys, values, scale)
+            self.caches[layer] = [layout.pad(part).transpose(1, 2) for part in (keys, values)]
+            return attend_to_prompts(layer, queries, keys, values, scale)
 
-        self.logits: Tensor = run(network, ids, layout.positions, attend, layout.lengths.cumsum(0) - 1).logits[0]
+        last_tokens = layout.lengths.cumsum(0) - 1
+        self.logits: Tensor = run_packed(network, ids, layout.positions, attend, keep=last_tokens).logits[0]
 
     def fork(self) -> Trees:
-        """Forks share the prompts' memory, and each writes over the slots of the one before."""
+        """Forks share the prompts' keys and values, and each overwrites the slots that the previous fork added."""
         return copy(self)
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None:
-        """The new tips: each a token after one of the last tips. They come story by story."""
-        owners = self.owners = self.owners[parents]
+        """New tip i is the old tip `parents[i]` followed by `tokens[i]`. The new tips must be in story order."""
+        owners = self.owners[parents]
+        self.owners = owners
         layout = Layout(owners.bincount(minlength=len(self.filled)), owners.device)
         slots = self.filled[owners] + layout.positions
         self.filled = self.filled + layout.lengths
         used = int(self.filled.max())
-        self.visible = pad(self.visible[parents], (0, used - self.visible.shape[1])).scatter(1, slots[:, None], True)
-        mask = torch.where(layout.pad(self.visible, True), 0.0, -torch.inf)[:, None]
+
+        inherited = pad(self.visible[parents], (0, used - self.visible.shape[1]))
+        self.visible = inherited.scatter(1, slots[:, None], True)
+        mask = torch.where(layout.pad(self.visible, True), 0.0, -torch.inf)[:, None]  # (story, 1, tip, slot)
 
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
-            memory = self.memories[layer]
-            if memory[0].shape[2] < used:
-                memory[:] = [pad(part, (0, 0, 0, used + _SPARE - part.shape[2])) for part in memory]
-            memory[0][owners, :, slots], memory[1][owners, :, slots] = keys, values
-            q, k, v = layout.pad(queries).transpose(1, 2), memory[0][:, :, :used], memory[1][:, :, :used]
-            read = scaled_dot_product_attention(q, k, v, mask.to(q.dtype), scale=scale, enable_gqa=True)
-            return layout.unpad(read.transpose(1, 2))
+            cache = self.caches[layer]
+            capacity = cache[0].shape[2]
+            if capacity < used:
+                cache[:] = [pad(part, (0, 0, 0, used + _SPARE_SLOTS - capacity)) for part in cache]
+            all_keys, all_values = cache
+            all_keys[owners, :, slots] = keys
+            all_values[owners, :, slots] = values
+            attended = scaled_dot_product_attention(
+                layout.pad(queries).transpose(1, 2),
+                all_keys[:, :, :used],
+                all_values[:, :, :used],
+                mask.to(queries.dtype),
+                scale=scale,
+                enable_gqa=True,
+            )
+            return layout.unpad(attended.transpose(1, 2))
 
         positions = self.positions[parents]
         self.positions = positions + 1
-        self.logits = run(self.network, tokens, positions, attend).logits[0]
+        self.logits = run_packed(self.network, tokens, positions, attend).logits[0]

@@ -1,4 +1,4 @@
-"""The records that a run learns from and validates on."""
+"""The records that a run is trained and validated on."""
 
 from __future__ import annotations
 
@@ -22,14 +22,16 @@ _CONTENTS = {
     "nli": "labelled sentence pairs",
     "treebank": "a CoNLL-U treebank",
 }
-_MOST_HELD_OUT = 2000
+_MAX_HELD_OUT = 2000
 
 
 def read_records(files: Sequence[FileName], options: ReadOptions, wanted: Data) -> list[Record]:
+    """Reads the records of `files`, which must hold the `wanted` kind of data. Bad rows are left out."""
     records: list[Record] = []
     for file in files:
         reading = Reading(file, options, references=True)
-        if reading.holds != wanted and (wanted, reading.holds) != ("stories", "cloze"):
+        usable_as_stories = wanted == "stories" and reading.holds == "cloze"  # with their right endings
+        if reading.holds != wanted and not usable_as_stories:
             raise StoryEndError(
                 f"{reading.name} holds {_CONTENTS[reading.holds]}, and this architecture learns from "
                 f"{_CONTENTS[wanted]}. Name such a file."
@@ -52,16 +54,19 @@ def _for_training(record: Record, wanted: Data) -> Record:
 
 
 def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[Record], list[Record]]:
+    """Splits `records` into training and validation data. The latter is a random `share`, chosen by `seed`."""
     if len(records) < 2:
         raise StoryEndError("one record is too few to hold any out. Give more, or pass --validation FILE.")
-    count = min(max(1, round(share * len(records))), _MOST_HELD_OUT, len(records) - 1)
-    held = set(Random(seed).sample(range(len(records)), count))
+    wanted_count = max(1, round(share * len(records)))
+    count = min(wanted_count, _MAX_HELD_OUT, len(records) - 1)
+    held_out = set(Random(seed).sample(range(len(records)), count))
     log.info("holding out %d of %d for validation", count, len(records))
-    kept = [record for index, record in enumerate(records) if index not in held]
-    return kept, [records[index] for index in sorted(held)]
+    training = [record for index, record in enumerate(records) if index not in held_out]
+    validation = [records[index] for index in sorted(held_out)]
+    return training, validation
 
 
 def mean_words(records: Sequence[Record]) -> int | None:
-    """How long the stories are that a model learns from, so that it can warn of far longer ones."""
+    """The mean length of the training stories, which lets a model warn about much longer ones."""
     lengths = [len(str(record).split()) for record in records if isinstance(record, Story)]
     return round(sum(lengths) / len(lengths)) if lengths else None

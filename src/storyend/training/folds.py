@@ -8,47 +8,60 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import Any
+from typing import TypeVar
 
 from storyend.models.base import NeuralModel, Stage
 from storyend.training.loop import Loop
-from storyend.training.losses import measure
+from storyend.training.losses import format_figures, measure
 from storyend.training.settings import Training
 from storyend.training.state import Progress, copied
 
 log = logging.getLogger(__name__)
+_Item = TypeVar("_Item")
 
 
-def folds_of(items: Sequence[Any], training: Training) -> Iterator[tuple[list[Any], list[Any]]]:
-    """For each fold: what is kept, and what is held out."""
+def folds_of(items: Sequence[_Item], training: Training) -> Iterator[tuple[list[_Item], list[_Item]]]:
+    """For each of `training.folds` folds: the items to train on, and the items held out."""
     count = training.folds or 1
     shuffled = Random(training.seed).sample(list(items), len(items))
     for fold in range(count):
-        yield [item for place, item in enumerate(shuffled) if place % count != fold], shuffled[fold::count]
+        kept = [item for index, item in enumerate(shuffled) if index % count != fold]
+        yield kept, shuffled[fold::count]
 
 
 def mean_figures(folds: Iterable[dict[str, float]]) -> dict[str, float]:
+    """Each figure's mean over the folds."""
     figures = list(folds)
-    return {name: fmean(fold[name] for fold in figures) for name in figures[0]}
+    means = {}
+    for name in figures[0]:
+        means[name] = fmean(fold[name] for fold in figures)
+    return means
 
 
 def cross_validate(
-    model: NeuralModel, stages: Sequence[Stage], training: Training, folder: Path, loop: Callable[[Path], Loop]
+    model: NeuralModel, stages: Sequence[Stage], training: Training, folder: Path, make_loop: Callable[[Path], Loop]
 ) -> Progress:
-    """Trains on all folds but one in turn, then on all. Figures and calibration are the held-out folds'.
+    """Trains with each fold held out in turn, then on all the data. Figures and calibration use the held-out folds.
 
-    Pre-training does not depend on the folds, so it runs once. Nothing stops early: that would peek.
+    Pre-training does not depend on the folds, so it runs once. There is no early stopping, which would leak
+    the held-out data. `make_loop` returns a loop that keeps its state in the folder that it is given.
     """
-    *before, last = stages
-    seconds = loop(folder / "folds" / "start").run(before, []).seconds if before else 0.0
-    start = copied(model.state_dict())
+    *pretraining, last_stage = stages
+    pretraining_seconds = 0.0
+    if pretraining:
+        pretraining_seconds = make_loop(folder / "folds" / "start").run(pretraining, []).seconds
+    initial_weights = copied(model.state_dict())
+
     figures, outcomes = [], []
-    for number, (kept, held) in enumerate(folds_of(last.examples, training), start=1):
-        fold = loop(folder / "folds" / str(number))
-        figures.append(measure(model, held, fold.hardware, fold.run([replace(last, examples=kept)], []).step))
-        outcomes += model.outcomes(held)
-        log.info("fold %d: %s", number, ", ".join(f"{name} {value:.4g}" for name, value in figures[-1].items()))
-        model.load_state_dict(start)
-    progress = loop(folder).run([last], [])
+    for number, (kept, held_out) in enumerate(folds_of(last_stage.examples, training), start=1):
+        loop = make_loop(folder / "folds" / str(number))
+        fold_progress = loop.run([replace(last_stage, examples=kept)], [])
+        fold_figures = measure(model, held_out, loop.hardware, fold_progress.step)
+        figures.append(fold_figures)
+        outcomes += model.outcomes(held_out)
+        log.info("fold %d: %s", number, format_figures(fold_figures))
+        model.load_state_dict(initial_weights)
+
+    progress = make_loop(folder).run([last_stage], [])
     model.eval().calibrate(outcomes)
-    return replace(progress, best_figures=mean_figures(figures), seconds=seconds + progress.seconds)
+    return replace(progress, best_figures=mean_figures(figures), seconds=pretraining_seconds + progress.seconds)

@@ -7,7 +7,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -22,7 +22,7 @@ from storyend.models.base import NeuralModel, Stage
 from storyend.storage.atomic import make_folder
 from storyend.training.batches import epoch_batches
 from storyend.training.distributed import ProcessGroup
-from storyend.training.losses import measure
+from storyend.training.losses import format_figures, measure
 from storyend.training.optimizers import optimizers_for
 from storyend.training.settings import Training
 from storyend.training.state import Progress, State, Weights, copied, moments_of, restore_moments
@@ -32,10 +32,18 @@ LOGS = "logs"
 
 
 class Loop:
-    """Steps a model through its stages.
+    """Trains a model through its stages.
 
-    A step's batch, dropout and learning rate follow from the seed and the step's number alone. That
-    is why a run that resumes from any saved step ends with the very same weights.
+    A step's batch, dropout and learning rate depend only on the seed and the step's number. So a run that
+    resumes from any saved step ends with exactly the same weights.
+
+    Args:
+        model: the model to train.
+        training: the run's settings.
+        processes: the processes that share each batch.
+        folder: where the logs and the state for resuming are kept.
+        on_step: called with the steps done and the total, after each step.
+        publish: called whenever the model holds the best weights so far.
     """
 
     def __init__(
@@ -48,38 +56,43 @@ class Loop:
         on_step: Callable[[int, int], None],
         publish: Callable[[Progress], None] = lambda progress: None,
     ) -> None:
-        """`publish` is called when the model holds weights that are the best so far."""
         self.model = model.to(processes.hardware.device)
         self.training = training
-        self.processes, self.hardware = processes, processes.hardware
+        self.processes = processes
+        self.hardware = processes.hardware
         self.folder = folder
         self.publish = publish
         self.on_step = on_step
-        self.state = State.load(folder) if processes.leads else State()
+        self.board: SummaryWriter | None = None
+        self.state = State.load(folder) if processes.is_leader else State()
         if processes.size > 1:
             self.state = State.from_bytes(processes.from_leader(self.state.to_bytes))
 
     def run(self, stages: Sequence[Stage], validation: Sequence[Any]) -> Progress:
-        """Leaves in the model the weights that did best on the validation examples, or with none the last."""
+        """Trains, and leaves the model with the weights that did best on `validation`, or the last if that is empty."""
         self.validation = validation
         progress = self.state.progress
         if progress.step:
             log.info("resuming from step %d", progress.step)
             self.model.load_state_dict(self.state.weights)
-        spans = [self._settings(stage).epochs * self._steps_per_epoch(stage) for stage in stages]
-        self.total = min(sum(spans), self.training.max_steps or sum(spans))
+        stage_steps = [self._settings(stage).epochs * self._steps_per_epoch(stage) for stage in stages]
+        self.total_steps = sum(stage_steps)
+        if self.training.max_steps:
+            self.total_steps = min(self.total_steps, self.training.max_steps)
         self.started = time.monotonic() - progress.seconds
-        self.processor_started = time.process_time() - progress.processor_seconds
-        board = (
-            SummaryWriter(str(make_folder(self.folder / LOGS)), purge_step=progress.step + 1)
-            if self.processes.leads
-            else None
-        )
-        with closing(board) if board else nullcontext() as self.board:
-            for number, stage in enumerate(stages):
-                start = sum(spans[:number])
-                self._run_stage(stage, start, min(start + spans[number], self.total))
-        return self._conclude()
+        self.cpu_started = time.process_time() - progress.processor_seconds
+
+        if self.processes.is_leader:
+            self.board = SummaryWriter(str(make_folder(self.folder / LOGS)), purge_step=progress.step + 1)
+        try:
+            start = 0
+            for stage, steps in zip(stages, stage_steps, strict=True):
+                self._run_stage(stage, start, min(start + steps, self.total_steps))
+                start += steps
+        finally:
+            if self.board:
+                self.board.close()
+        return self._finish()
 
     def _settings(self, stage: Stage) -> Training:
         return self.training.model_copy(update=stage.settings)
@@ -88,6 +101,7 @@ class Loop:
         return math.ceil(len(stage.examples) / self._settings(stage).batch_size)
 
     def _run_stage(self, stage: Stage, start: int, stop: int) -> None:
+        """Takes whichever of the run's steps from `start` up to `stop` have not been taken yet."""
         progress, training = self.state.progress, self._settings(stage)
         if not start <= progress.step < stop:
             return
@@ -96,83 +110,98 @@ class Loop:
             restore_moments(optimizers, self.state.moments)
         else:
             self.state.average = {}
-        per_epoch, self.scorer = self._steps_per_epoch(stage), self.processes.scorer(self.model)
+        steps_per_epoch = self._steps_per_epoch(stage)
+        validate_every = training.validate_every or steps_per_epoch
+        is_pretraining = "epochs" in stage.settings
+        self.objective = self.processes.wrap(self.model)
         batches = self._batches(stage, progress.step - start)
+
         while progress.step < stop and progress.checks_since_best < training.patience:
-            rate = training.learning_rate * training.rate_factor(progress.step - start, per_epoch)
-            self._step(stage, next(batches), optimizers, rate)
+            learning_rate = training.learning_rate * training.rate_factor(progress.step - start, steps_per_epoch)
+            self._step(stage, next(batches), optimizers, learning_rate)
             progress.step += 1
             progress.seconds = time.monotonic() - self.started
-            progress.processor_seconds = time.process_time() - self.processor_started
-            self.on_step(progress.step, self.total)
-            if "epochs" not in stage.settings:
-                self._update_average(progress.step - start)
-                if self.validation and (progress.step - start) % (training.validate_every or per_epoch) == 0:
-                    self._check()
+            progress.processor_seconds = time.process_time() - self.cpu_started
+            self.on_step(progress.step, self.total_steps)
+            if not is_pretraining:
+                done = progress.step - start
+                self._update_average(done)
+                if self.validation and done % validate_every == 0:
+                    self._validate_and_keep_best()
             stopping = progress.step == stop or progress.checks_since_best == training.patience
-            if self.processes.leads and (stopping or progress.step % training.save_every == 0):
+            if self.processes.is_leader and (stopping or progress.step % training.save_every == 0):
                 self.state.weights = self.model.state_dict()
                 self.state.moments = moments_of(optimizers)
                 self.state.save(self.folder)
-        del self.scorer  # DDP hooks into the weights for as long as it lives
+
+        del self.objective  # DDP keeps hooks on the weights for as long as it exists
         if progress.step < stop:
             log.info("stopping early: no better validation loss in %d checks", training.patience)
 
     def _batches(self, stage: Stage, done: int) -> Iterator[list[Any]]:
+        """The stage's batches, epoch after epoch without end, skipping the first `done`."""
         sizes = [self.model.size(example) for example in stage.examples]
+        batch_size = self._settings(stage).batch_size
         epoch, skip = divmod(done, self._steps_per_epoch(stage))
         while True:
             rng = Random(f"{self.training.seed} {stage.name} {epoch}")
-            for rows in epoch_batches(sizes, self._settings(stage).batch_size, rng)[skip:]:
-                yield [stage.examples[row] for row in rows]
-            epoch, skip = epoch + 1, 0
+            for indices in epoch_batches(sizes, batch_size, rng)[skip:]:
+                yield [stage.examples[index] for index in indices]
+            epoch += 1
+            skip = 0
 
-    def _step(self, stage: Stage, examples: list[Any], optimizers: list[Optimizer], rate: float) -> None:
+    def _step(self, stage: Stage, examples: list[Any], optimizers: list[Optimizer], learning_rate: float) -> None:
         step = self.state.progress.step
         rng = Random(f"{self.training.seed} {step}")
         torch.manual_seed(rng.getrandbits(63) + self.processes.rank)
         self.model.train().zero_grad()
-        part = self.processes.part(len(examples))
-        if part.start:  # spends the rngs of the examples before, so that each varies as it would in one process
-            self.model.batch(examples[: part.start], rng)
+
+        shard = self.processes.shard(len(examples))
+        if shard.start:
+            # Advance `rng` past the earlier shards, so that each example is augmented as it would be in one process.
+            self.model.batch(examples[: shard.start], rng)
+        has_examples = bool(examples[shard])
         with self.hardware.autocast():
-            loss, figures = self.scorer(
-                self.model.batch(examples[part] or examples[:1], rng), step, bool(examples[part])
-            )
+            batch = self.model.batch(examples[shard] if has_examples else examples[:1], rng)
+            loss, figures = self.objective(batch, step, has_examples)
         loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(stage.parameters, self.training.clip).isfinite():
+
+        gradient_norm = torch.nn.utils.clip_grad_norm_(stage.parameters, self.training.clip)
+        if not gradient_norm.isfinite():
             raise StoryEndError(f"training diverged at step {step + 1}. Train anew with a lower learning_rate.")
         for optimizer in optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = learning_rate
             optimizer.step()
-        self._plot(stage.name, figures | {"learning_rate": rate}, step + 1)
+        self._plot(stage.name, figures | {"learning_rate": learning_rate}, step + 1)
 
     @torch.no_grad()
     def _update_average(self, done: int) -> None:
+        """Updates the exponential moving average of the weights, after `done` steps of the stage."""
         if not self.training.average:
             return
-        # The first steps count for more, or the untrained weights would linger in a short run.
+        # Early updates get more weight, or the untrained weights would linger in a short run.
         share = max(1 - self.training.average, 9 / (done + 8))
         for name, parameter in self.model.named_parameters():
             if parameter.requires_grad:
-                kept = self.state.average.get(name, parameter).to(parameter.device)
-                self.state.average[name] = kept.lerp(parameter, share)
+                average = self.state.average.get(name, parameter).to(parameter.device)
+                self.state.average[name] = average.lerp(parameter, share)
 
-    def _check(self) -> None:
+    def _validate_and_keep_best(self) -> None:
         progress = self.state.progress
-        with self._holding(self.state.average):
+        with self._using_weights(self.state.average):
             figures = self._validate()
             self._plot("validation", figures, progress.step)
             progress.checks_since_best += 1
             if figures["loss"] < progress.best_figures.get("loss", math.inf):
-                progress.best_step, progress.best_figures = progress.step, figures
+                progress.best_step = progress.step
+                progress.best_figures = figures
                 progress.checks_since_best = 0
                 self.state.best = copied(self.model.state_dict())
                 self._publish(progress)
 
-    def _conclude(self) -> Progress:
-        """The last step competes too, but leaves no mark on the state, which may yet be run further."""
+    def _finish(self) -> Progress:
+        """Loads the best weights. The last step is a candidate too, but is not saved as best: the run may go on."""
         progress = self.state.progress
         self.model.load_state_dict(self.state.average, strict=False)
         if not self.validation:
@@ -187,28 +216,30 @@ class Loop:
         return progress
 
     def _publish(self, progress: Progress) -> None:
-        if self.processes.leads:
-            self.model.calibrate(self.model.eval().outcomes(self.validation))
+        if self.processes.is_leader:
+            outcomes = self.model.eval().outcomes(self.validation)
+            self.model.calibrate(outcomes)
             self.publish(progress)
 
     def _validate(self) -> dict[str, float]:
-        def measured() -> bytes:
-            return json.dumps(measure(self.model, self.validation, self.hardware, self.state.progress.step)).encode()
+        step = self.state.progress.step
 
-        # One process measures, so that all of them stop at the same step.
-        figures: dict[str, float] = json.loads(self.processes.from_leader(measured))
-        shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
-        log.info("step %d of %d, validation: %s", self.state.progress.step, self.total, shown)
+        def measure_as_json() -> bytes:
+            return json.dumps(measure(self.model, self.validation, self.hardware, step)).encode()
+
+        # Only the leader measures, so that all processes stop at the same step.
+        figures: dict[str, float] = json.loads(self.processes.from_leader(measure_as_json))
+        log.info("step %d of %d, validation: %s", step, self.total_steps, format_figures(figures))
         return figures
 
     @contextmanager
-    def _holding(self, weights: Weights) -> Iterator[None]:
-        own = copied(self.model.state_dict())
+    def _using_weights(self, weights: Weights) -> Iterator[None]:
+        original = copied(self.model.state_dict())
         self.model.load_state_dict(weights, strict=False)
         yield
-        self.model.load_state_dict(own)
+        self.model.load_state_dict(original)
 
     def _plot(self, group: str, figures: dict[str, float], step: int) -> None:
-        for name, value in figures.items():
-            if self.board:
+        if self.board:
+            for name, value in figures.items():
                 self.board.add_scalar(f"{group}/{name}", value, step)

@@ -1,4 +1,4 @@
-"""A model's named loss terms, as one number to lower and as figures to report."""
+"""A model's named loss terms, as one objective to minimise and as figures to report."""
 
 from __future__ import annotations
 
@@ -13,24 +13,26 @@ from storyend.errors import StoryEndError
 from storyend.models.base import Loss, NeuralModel
 from storyend.nn.hardware import Hardware
 
-_BATCH = 64
+_BATCH_SIZE = 64
 
 
 def objective(terms: dict[str, Loss]) -> torch.Tensor:
+    """The weighted sum of the terms' means."""
     weighted = [term.weight * term.total / max(term.count, 1) for term in terms.values() if term.weight]
     return torch.stack(weighted).sum()
 
 
 @torch.no_grad()
 def measure(model: NeuralModel, examples: Sequence[Any], hardware: Hardware, step: int) -> dict[str, float]:
-    """Each term's mean over the examples, and their weighted sum as `loss`."""
+    """Each term's mean over `examples`, and their weighted sum as `loss`. `step` is passed to the model."""
     model.eval()
     totals: dict[str, float] = defaultdict(float)
     counts: Counter[str] = Counter()
     ordered = sorted(examples, key=model.size)
-    for start in range(0, len(ordered), _BATCH):
+    for start in range(0, len(ordered), _BATCH_SIZE):
         with hardware.autocast():
-            terms = model(model.batch(ordered[start : start + _BATCH]), step)
+            batch = model.batch(ordered[start : start + _BATCH_SIZE])
+            terms = model(batch, step)
         for name, term in terms.items():
             totals[name] += term.total.item()
             counts[name] += term.count
@@ -39,3 +41,7 @@ def measure(model: NeuralModel, examples: Sequence[Any], hardware: Hardware, ste
     if not math.isfinite(figures["loss"]):
         raise StoryEndError("training diverged. Train anew with a lower learning_rate.")
     return figures
+
+
+def format_figures(figures: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in figures.items())

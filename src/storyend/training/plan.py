@@ -1,4 +1,4 @@
-"""Settles what a run is to do, and guards the folder that it writes to."""
+"""Resolves a run's settings, and checks that it may write to its folder."""
 
 from __future__ import annotations
 
@@ -22,16 +22,25 @@ PLAN = "run.json"
 def split_settings(
     architecture: type[Model], values: Mapping[str, Any], inherited: Mapping[str, Any]
 ) -> tuple[Settings, Training]:
-    """The user's one list of settings, as the model's config and the run's settings."""
-    fields = architecture.Config.names()
-    refuse_unknown(values, [*fields, *Training.names()])
-    plain = {key: os.fspath(value) if isinstance(value, Path) else value for key, value in values.items()}
-    config = architecture.Config.of({**inherited, **{key: plain[key] for key in plain if key in fields}})
-    run = {key: plain[key] for key in plain if key not in fields}
-    return config, Training.of({**architecture.training_defaults, **run})
+    """Splits the user's `values` into the config of `architecture` and the training settings.
+
+    `inherited` is the config of the model that is being fine-tuned, if any. `values` override it.
+    """
+    config_keys = architecture.Config.names()
+    refuse_unknown(values, [*config_keys, *Training.names()])
+    config_values = dict(inherited)
+    training_values = dict(architecture.training_defaults)
+    for key, value in values.items():
+        plain_value = os.fspath(value) if isinstance(value, Path) else value
+        if key in config_keys:
+            config_values[key] = plain_value
+        else:
+            training_values[key] = plain_value
+    return architecture.Config.of(config_values), Training.of(training_values)
 
 
 def check_folder(out: FileName, *, resume: bool) -> None:
+    """Raises `StoryEndError` unless `out` is new or empty, or holds a run and `resume` is set."""
     folder = Path(out)
     if folder.exists() and not folder.is_dir():
         raise StoryEndError(f"{out} is a file. Name a new folder with --out.")
@@ -44,10 +53,11 @@ def check_folder(out: FileName, *, resume: bool) -> None:
 
 
 def claim_folder(out: FileName, plan: Mapping[str, Any]) -> Path:
-    """Records the plan. A folder's earlier plan must be the same, but for a longer run."""
+    """Writes `plan` to the folder `out`. It must match any earlier plan there, except that the run may be longer."""
     folder = make_folder(out)
     if (folder / PLAN).exists():
-        _require_same(folder, checkpoint.read_json(folder, PLAN), json.loads(json.dumps(plan)))
+        as_stored = json.loads(json.dumps(plan))  # so that a tuple equals the list that it was stored as
+        _require_same(folder, checkpoint.read_json(folder, PLAN), as_stored)
     for leftover in folder.glob(f".*{PARTIAL}"):
         leftover.unlink()
     write_json(folder / PLAN, plan)
@@ -57,8 +67,8 @@ def claim_folder(out: FileName, plan: Mapping[str, Any]) -> Path:
 def _require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     remedy = "Resume with what it had, or train anew in another folder."
     for key, value in now.items():
-        was = before.get(key, value)
-        rises = key in MAY_RISE and was is not None and (value is None or value >= was)
-        if value != was and not rises:
-            change = "has changed" if key.endswith("data") else f"was {was}, and is now {value}"
+        previous = before.get(key, value)
+        extends_run = key in MAY_RISE and previous is not None and (value is None or value >= previous)
+        if value != previous and not extends_run:
+            change = "has changed" if key.endswith("data") else f"was {previous}, and is now {value}"
             raise StoryEndError(f"the run in {folder} cannot resume: {key} {change}. {remedy}")

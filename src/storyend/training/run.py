@@ -21,6 +21,7 @@ from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
 from storyend.pretrained import PREFIX
 from storyend.records import Record, Trained
+from storyend.settings import Settings
 from storyend.sources.table import load_trainable
 from storyend.sources.torch_models import TorchModel
 from storyend.storage import checkpoint
@@ -40,6 +41,23 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Run:
+    """One training run. Call it to train.
+
+    Attributes:
+        architecture: a built-in architecture's name, or `package.module:Class`.
+        train: the training files.
+        validation: the validation file. Without one, part of the training data is held out.
+        out: the folder that the checkpoint is written to.
+        base: a model to fine-tune, or `None` to train a new one.
+        settings: fields of the model's config and of `Training`, in one mapping.
+        options: how the files are read.
+        hardware: the device and the precision.
+        plugins: the modules whose code a loaded checkpoint may run.
+        resume: whether to continue the run that is in `out`.
+        on_step: called with the steps done and the total, after each step.
+        seen: collects the keys of the records that the model, and any model that it builds on, was trained on.
+    """
+
     architecture: str
     train: Sequence[FileName]
     validation: FileName | None
@@ -55,14 +73,15 @@ class Run:
 
     def __call__(self) -> Trained:
         self.processes = ProcessGroup.join(self.hardware)
-        self.hardware, self.folder = self.processes.hardware, Path(self.out)
+        self.hardware = self.processes.hardware
+        self.folder = Path(self.out)
         with self.processes.leader_first():
-            work = self._prepare()
-        progress = work()
+            train = self._prepare()
+        progress = train()
         return Trained(str(self.folder), progress.step, progress.best_figures)
 
     def _prepare(self) -> Callable[[], Progress]:
-        """Checks everything, and claims the folder. Returns the training itself."""
+        """Checks the settings and the data, and claims the folder. Returns a function that does the training."""
         self.resume = self.resume or restarts() > 0
         # Naming a class to train is the user's consent to run its module.
         self.plugins = {*self.plugins, self.architecture.partition(":")[0]}
@@ -72,18 +91,10 @@ class Run:
         base = None if self.base is None else self._base(self.base, architecture)
         inherited = base.model.config.model_dump() if base else {}
         config, training = split_settings(architecture, self.settings, inherited)
-        if self.processes.leads:
+        if self.processes.is_leader:
             check_folder(self.out, resume=self.resume)
 
-        records = read_records(self.train, self.options, architecture.learns_from)[: training.subset]
-        validation: list[Record] = []
-        if self.validation is not None:
-            validation = read_records([self.validation], self.options, architecture.learns_from)
-        elif not training.folds:
-            records, validation = hold_out(records, training.holdout, training.seed)
-        validation = validation[: training.validation_subset]
-        if training.folds and (validation or training.folds > len(records)):
-            raise StoryEndError("folds needs a record for each fold, and takes no --validation. Drop one of them.")
+        records, validation = self._read_data(architecture, training)
         self.words = mean_words(records)
         self.seen |= set(map(record_key, records))
         self.data = {"training data": fingerprint(records), "validation data": fingerprint(validation)}
@@ -99,16 +110,30 @@ class Run:
 
         torch.manual_seed(training.seed)
         if issubclass(architecture, FittedModel):
-            if not self.processes.leads:
-                return Progress
+            if not self.processes.is_leader:
+                return Progress  # only the leader fits; the others return an empty `Progress()`
             claim_folder(self.out, plan)
             return partial(self._fit, architecture, config, training, records, validation)
         assert issubclass(architecture, NeuralModel)
         model = _continued(base, config) if base else architecture.prepare(config, records, self._part)
-        if self.processes.leads:
+        if self.processes.is_leader:
             claim_folder(self.out, plan | model.provenance())
         stages = model.to(self.hardware.device).stages(records)
-        return partial(self._step, model, training, stages, model.examples(validation) if validation else [])
+        validation_examples = model.examples(validation) if validation else []
+        return partial(self._train_neural, model, training, stages, validation_examples)
+
+    def _read_data(self, architecture: type[Model], training: Training) -> tuple[list[Record], list[Record]]:
+        """The training records, and the validation records."""
+        records = read_records(self.train, self.options, architecture.learns_from)[: training.subset]
+        validation: list[Record] = []
+        if self.validation is not None:
+            validation = read_records([self.validation], self.options, architecture.learns_from)
+        elif not training.folds:
+            records, validation = hold_out(records, training.holdout, training.seed)
+        validation = validation[: training.validation_subset]
+        if training.folds and (validation or training.folds > len(records)):
+            raise StoryEndError("folds needs a record for each fold, and takes no --validation. Drop one of them.")
+        return records, validation
 
     def _load(self, name: FileName) -> TorchModel:
         loaded = load_trainable(name, plugins=self.plugins)
@@ -132,29 +157,30 @@ class Run:
             raise StoryEndError("--out would replace the model that --from names. Name a new folder.")
         return base
 
-    def _step(
+    def _train_neural(
         self, model: NeuralModel, training: Training, stages: Sequence[Stage], validation: Sequence[Any]
     ) -> Progress:
-        loop = partial(
-            Loop, model, training, self.processes, on_step=self.on_step if self.processes.leads else lambda *_: None
-        )
+        on_step = self.on_step if self.processes.is_leader else lambda done, total: None
+        make_loop = partial(Loop, model, training, self.processes, on_step=on_step)
         publish = partial(self._publish, model, training)
         if not training.folds:
-            return loop(self.folder, publish=publish).run(stages, validation)
-        progress = cross_validate(model, stages, training, self.folder, loop)
-        if self.processes.leads:
+            return make_loop(self.folder, publish=publish).run(stages, validation)
+        progress = cross_validate(model, stages, training, self.folder, make_loop)
+        if self.processes.is_leader:
             publish(progress)
         return progress
 
     def _fit(
         self,
         architecture: type[FittedModel],
-        config: Any,
+        config: Settings,
         training: Training,
         records: Sequence[Record],
         validation: Sequence[Record],
     ) -> Progress:
-        progress, started, used = Progress(), time.monotonic(), time.process_time()
+        progress = Progress()
+        started = time.monotonic()
+        cpu_started = time.process_time()
 
         def on_step(done: int, total: int) -> None:
             progress.step = progress.best_step = done
@@ -162,19 +188,20 @@ class Run:
 
         model = architecture.fit(config, records, training, on_step)
         progress.seconds = time.monotonic() - started
-        progress.processor_seconds = time.process_time() - used
+        progress.processor_seconds = time.process_time() - cpu_started
         if training.folds:
-            progress.best_figures = mean_figures(
-                architecture.fit(config, kept, training, self.on_step).validate(held)
-                for kept, held in folds_of(records, training)
-            )
+            figures = []
+            for kept, held_out in folds_of(records, training):
+                fold_model = architecture.fit(config, kept, training, self.on_step)
+                figures.append(fold_model.validate(held_out))
+            progress.best_figures = mean_figures(figures)
         else:
             progress.best_figures = model.validate(validation)
         self._publish(model, training, progress)
         return progress
 
     def _publish(self, model: Model, training: Training, progress: Progress) -> None:
-        """`config.json` comes last: until it is there, the folder does not pass for a checkpoint."""
+        """Writes the checkpoint. `config.json` comes last, because it marks the folder as a complete checkpoint."""
         model.save(self.folder, half=training.half)
         with replacing(self.folder / checkpoint.SEEN) as draft:
             draft.write_bytes(b"".join(sorted(self.seen | model.also_saw())))
@@ -200,7 +227,7 @@ class Run:
 
 
 def _continued(base: TorchModel, config: Any) -> NeuralModel:
-    """The base model's vocabulary and weights, under a config that may differ in its dropout, say."""
+    """The base model's vocabulary and weights with a new config, which may differ in dropout, for example."""
     assert isinstance(base.model, NeuralModel)
     before = base.model.config.model_dump()
     changed = [key for key, value in config.model_dump().items() if value != before[key]]

@@ -1,4 +1,4 @@
-"""The settings of a training run, as against those of the model."""
+"""The settings of a training run, as opposed to those of the model."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from storyend.settings import Settings
 
-MAY_RISE = ("epochs", "max_steps")
+MAY_RISE = ("epochs", "max_steps")  # may be raised when a run is resumed
 
 
 class Training(Settings):
@@ -27,7 +27,7 @@ class Training(Settings):
     learning_rate: float = Field(1e-3, gt=0)
     muon_factor: float = Field(4.0, gt=0)
     warmup_steps: int = Field(100, ge=0)
-    # Not tied to `epochs`, so that a run which is made longer goes on as the longer run would have.
+    # Not tied to `epochs`, so that an extended run matches one that was that long from the start.
     decay_epochs: float | None = Field(None, gt=0)
     weight_decay: float = Field(0.01, ge=0)
     clip: float = Field(1.0, gt=0)
@@ -35,8 +35,9 @@ class Training(Settings):
     half: bool = False
 
     def rate_factor(self, step: int, steps_per_epoch: int) -> float:
-        """A linear warm-up; then level, or a straight line to nearly nothing at `decay_epochs`."""
-        warm = min(1.0, (step + 1) / (self.warmup_steps + 1))
+        """The learning rate's multiplier at `step`: a linear warm-up, and a linear decay if `decay_epochs` is set."""
+        warmup = min(1.0, (step + 1) / (self.warmup_steps + 1))
         if self.decay_epochs is None:
-            return warm
-        return warm * max(0.02, 1 - step / (self.decay_epochs * steps_per_epoch))
+            return warmup
+        decay = max(0.02, 1 - step / (self.decay_epochs * steps_per_epoch))
+        return warmup * decay

@@ -1,4 +1,4 @@
-"""All that a stopped run needs in order to go on, in one file that is replaced whole."""
+"""Everything that a stopped run needs to resume, in one file that is replaced atomically."""
 
 from __future__ import annotations
 
@@ -20,16 +20,20 @@ Weights = dict[str, Tensor]
 
 @dataclass
 class Progress:
+    """How far a run has got. The field names are keys in the resume file."""
+
     step: int = 0
     best_step: int = 0
     best_figures: dict[str, float] = field(default_factory=dict)
     checks_since_best: int = 0
     seconds: float = 0.0
-    processor_seconds: float = 0.0  # summed over threads, so other work on the machine does not count
+    processor_seconds: float = 0.0  # CPU time, summed over threads, so other work on the machine does not count
 
 
 @dataclass
 class State:
+    """The current `weights`, their moving `average`, the `best` on validation, and the optimizers' `moments`."""
+
     progress: Progress = field(default_factory=Progress)
     weights: Weights = field(default_factory=dict)
     average: Weights = field(default_factory=dict)
@@ -43,13 +47,20 @@ class State:
         return json.dumps(asdict(self.progress)).encode() + b"\n" + safetensors.torch.save(self._tensors())
 
     def _tensors(self) -> Weights:
-        parts = {part: value for part, value in vars(self).items() if part != "progress"}
-        return {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
+        parts = {"weights": self.weights, "average": self.average, "best": self.best, "moments": self.moments}
+        tensors = {}
+        for part, weights in parts.items():
+            for name, tensor in weights.items():
+                tensors[f"{part}/{name}"] = tensor
+        return tensors
 
     @classmethod
     def load(cls, folder: Path) -> State:
-        """A fresh state where nothing was saved."""
-        return cls._of(*read_tensors(folder / RESUME)) if (folder / RESUME).exists() else cls()
+        """The state saved in `folder`, or a fresh one if there is none."""
+        if not (folder / RESUME).exists():
+            return cls()
+        tensors, progress = read_tensors(folder / RESUME)
+        return cls._of(tensors, progress)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> State:
@@ -57,7 +68,7 @@ class State:
         return cls._of(safetensors.torch.load(tensors), json.loads(progress))
 
     @classmethod
-    def _of(cls, tensors: Weights, progress: Any) -> State:
+    def _of(cls, tensors: Weights, progress: Mapping[str, Any]) -> State:
         state = cls(Progress(**progress))
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")
@@ -66,22 +77,25 @@ class State:
 
 
 def moments_of(optimizers: Sequence[Optimizer]) -> Weights:
-    return {
-        f"{number}/{parameter}/{name}": value
-        for number, optimizer in enumerate(optimizers)
-        for parameter, values in optimizer.state_dict()["state"].items()
-        for name, value in values.items()
-    }
+    """The optimizers' state, with keys of the form `optimizer index/parameter index/name`."""
+    moments = {}
+    for number, optimizer in enumerate(optimizers):
+        for parameter, values in optimizer.state_dict()["state"].items():
+            for name, value in values.items():
+                moments[f"{number}/{parameter}/{name}"] = value
+    return moments
 
 
 def restore_moments(optimizers: Sequence[Optimizer], moments: Mapping[str, Tensor]) -> None:
-    stored = [optimizer.state_dict() for optimizer in optimizers]
+    """Loads what `moments_of` returned into `optimizers`."""
+    states = [optimizer.state_dict() for optimizer in optimizers]
     for key, value in moments.items():
         number, parameter, name = key.split("/")
-        stored[int(number)]["state"].setdefault(int(parameter), {})[name] = value
-    for optimizer, state in zip(optimizers, stored, strict=True):
+        states[int(number)]["state"].setdefault(int(parameter), {})[name] = value
+    for optimizer, state in zip(optimizers, states, strict=True):
         optimizer.load_state_dict(state)
 
 
 def copied(weights: Mapping[str, Tensor]) -> Weights:
+    """A detached copy on the CPU."""
     return {name: tensor.detach().to("cpu", copy=True) for name, tensor in weights.items()}

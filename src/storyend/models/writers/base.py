@@ -1,10 +1,10 @@
-"""The bases of the models that write."""
+"""The base classes of the models that write endings."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 from typing import Any, ClassVar
 
@@ -22,48 +22,70 @@ from storyend.protocols import Insight as Insight  # users' writers import it fr
 from storyend.records import Ending, Story
 from storyend.text.sentiment import SIGNS, valence
 
-_STRONG = 1.5  # a word's valence, of at most 4
-_MOOD_PUSH = 4.0  # taken from the log-probability of a word of the other mood
+_STRONG_VALENCE = 1.5  # on a scale from -4 to 4
+_MOOD_PENALTY = 4.0  # subtracted from the log-probability of a word of the opposite mood
 
 
 class WriterModel(Model):
+    """A model that writes endings.
+
+    Attributes:
+        max_sentences: the model reads at most this many of a story's last sentences.
+        writes_sentences: whether it supports `settings.sentences`, the length of an ending in sentences.
+    """
+
     learns_from: ClassVar[Data] = "stories"
     max_sentences: ClassVar[int] = 64
-    writes_sentences: ClassVar[bool] = False  # whether it heeds `settings.sentences`
+    writes_sentences: ClassVar[bool] = False
 
     @abstractmethod
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
-        """Candidates for each story: what the search finishes, or `settings.n` samples, or a `consensus` of both.
+        """Scored candidate endings for each of `stories`.
 
-        A story's candidates depend on that story and the seed alone.
+        Depending on `settings.decode`, they are all that the search finishes, or `settings.n` samples, or both
+        rescored by `consensus`. A story's candidates must depend only on that story and the settings.
         """
 
     def explain(self, story: Story, endings: Sequence[str]) -> Insight | None:
-        """What the model looks at, where it can show that."""
+        """What the model attends to in `story` when it writes each of `endings`, or `None` if it cannot show that."""
         return None
 
     def unknown_share(self, story: Story) -> float:
-        """How much of the story is outside the model's vocabulary."""
+        """The fraction of the words of `story` that are outside the model's vocabulary."""
         return 0.0
 
     def words_read(self, story: Story) -> int | None:
-        """About how many of its last words the model reads, where that is not all."""
+        """Roughly how many of the last words of `story` the model reads, or `None` if it reads them all."""
         return None
 
 
 class StepWriter(WriterModel):
-    """A writer that gives its tokens one at a time, and leaves the search to storyend."""
+    """A writer that predicts one token at a time, and leaves the search to storyend.
+
+    In the methods below, `start` is the state that the method `start` returned for a batch of stories, and an
+    integer `story` is an index into that batch. A row is one beam or sample of a story.
+
+    Attributes:
+        longest: the maximum number of tokens in an ending, not counting a start that the user gives.
+        mood_pull: added to the log-probability of each word of the requested mood.
+    """
 
     longest: ClassVar[int] = 30
-    mood_pull: ClassVar[float] = 1.5  # added to the log-probability of a word of the wanted mood
+    mood_pull: ClassVar[float] = 1.5
 
     @abstractmethod
     def start(self, stories: Sequence[Story]) -> Any:
-        """A `State` with one row for each story. A step must leave it as it is: a consensus starts from it twice."""
+        """Encodes `stories` as a `decoding.space.State` with one row for each story.
+
+        `step` must not modify it, because consensus decoding starts from it twice.
+        """
 
     @abstractmethod
     def step(self, state: Any, tokens: Tensor | None) -> tuple[Tensor, Any]:
-        """Takes (story, row) tokens, or `None` at first. Gives (story, row, token) log-probabilities."""
+        """Advances `state` by each row's last token: `tokens` is (story, row), or `None` at the first step.
+
+        Returns the next token's log-probabilities (story, row, token), and the new state.
+        """
 
     @abstractmethod
     def stops(self) -> Sequence[int]:
@@ -71,80 +93,106 @@ class StepWriter(WriterModel):
 
     @abstractmethod
     def banned(self, start: Any) -> Tensor:
-        """(story, token): what each story's ending may not hold. `start` is the first state."""
+        """(story, token): true where that story's endings may not contain the token."""
 
     def banned_after(self, start: Any, story: int, prefix: Tokens) -> Iterable[int]:
+        """The tokens that may not follow `prefix`, the tokens of an ending so far."""
         return ()
 
     @abstractmethod
-    def to_text(self, start: Any, story: int, tokens: Tokens) -> str: ...
+    def to_text(self, start: Any, story: int, tokens: Tokens) -> str:
+        """Detokenises `tokens`: an ending with its stop, or an opening without one."""
 
     @abstractmethod
     def to_tokens(self, start: Any, story: int, ending: str) -> Tokens:
-        """An ending as the model learns it, with its stop."""
+        """Tokenises `ending` as in training, including its stop."""
 
     def opening(self, start: Any, story: int, text: str) -> Tokens:
-        """The tokens of an ending's first words."""
+        """Tokenises `text` as the first words of an ending, without a stop."""
         return tuple(token for token in self.to_tokens(start, story, text) if token not in self.stops())
 
     def spellings(self) -> Sequence[str]:
-        """Each token as text, by which a mood steers the search. Without them, it only picks among the endings."""
+        """Each token's text, used to steer the search towards a mood. If empty, a mood only reranks the endings."""
         return ()
 
     def longest_for(self, settings: Decoding, openings: Sequence[Tokens]) -> int:
+        """The maximum length of an ending in tokens, given `settings` and each story's opening."""
         return self.longest + max(map(len, openings))
 
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
         return self.search(self.start(stories), stories, settings)
 
     def search(self, start: Any, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
-        openings = [self.opening(start, k, settings.start) if settings.start else () for k in range(len(stories))]
+        """Does the work of `propose`, given the initial state `start` of `stories`."""
+        openings: list[Tokens] = [()] * len(stories)
+        if settings.start:
+            openings = [self.opening(start, story, settings.start) for story in range(len(stories))]
         banned = self.banned(start)
         space = Space(
-            start,
-            self.step,
-            banned,
-            self.stops(),
-            self.longest_for(settings, openings),
-            lambda story, prefix: self.banned_after(start, story, prefix),
-            openings,
-            self._mood_bias(settings.mood, banned) if settings.mood else None,
+            state=start,
+            step=self.step,
+            banned=banned,
+            stops=self.stops(),
+            longest=self.longest_for(settings, openings),
+            banned_after=partial(self.banned_after, start),
+            openings=openings,
+            bias=self._mood_bias(settings.mood, banned) if settings.mood else None,
         )
 
-        def endings(found: list[list[Hypothesis]]) -> list[list[Ending]]:
-            return [[Ending(text(story, tokens), score) for tokens, score in ends] for story, ends in enumerate(found)]
-
-        def text(story: int, tokens: Tokens) -> str:
-            whole = self.to_text(start, story, tokens)
+        def text_of(story: int, tokens: Tokens) -> str:
+            text = self.to_text(start, story, tokens)
             if not settings.start:
-                return whole
-            own = self.to_text(start, story, openings[story]) if openings[story] else ""
-            return _respelt(whole, own, settings.start)
+                return text
+            decoded_opening = self.to_text(start, story, openings[story]) if openings[story] else ""
+            return _restore_opening(text, decoded_opening, settings.start)
+
+        def to_endings(hypotheses: list[list[Hypothesis]]) -> list[list[Ending]]:
+            endings = []
+            for story, story_hypotheses in enumerate(hypotheses):
+                endings.append([Ending(text_of(story, tokens), score) for tokens, score in story_hypotheses])
+            return endings
 
         def searched() -> list[list[Ending]]:
-            return endings(beam_search(space, width=settings.beam, length_penalty=settings.length_penalty))
+            return to_endings(beam_search(space, width=settings.beam, length_penalty=settings.length_penalty))
 
         def sampled() -> list[list[Ending]]:
-            rngs = [Random(None if settings.seed is None else f"{settings.seed} {story}") for story in stories]
-            return endings(sample(space, settings, rngs, count=settings.n))
+            rngs = [_story_rng(story, settings.seed) for story in stories]
+            return to_endings(sample(space, settings, rngs, count=settings.n))
 
         if settings.decode == "consensus":
             return list(map(consensus, searched(), sampled()))
         if settings.decode == "greedy":
-            return endings(greedy(space, settings))
-        return searched() if settings.decode == "beam" else sampled()
+            return to_endings(greedy(space, settings))
+        if settings.decode == "beam":
+            return searched()
+        return sampled()
 
     @cached_property
     def _valences(self) -> Tensor:
         return torch.tensor([valence(word) for word in self.spellings()])
 
     def _mood_bias(self, mood: str, banned: Tensor) -> Tensor:
-        leaning = pad(SIGNS[mood] * self._valences, (0, banned.shape[1] - len(self._valences))).to(banned.device)
-        return self.mood_pull * (leaning >= _STRONG) - _MOOD_PUSH * (leaning <= -_STRONG)
+        """(token,): a bonus for words that strongly have the mood, and a penalty for those of the opposite one."""
+        unspelt_tokens = banned.shape[1] - len(self._valences)
+        towards_mood = pad(SIGNS[mood] * self._valences, (0, unspelt_tokens)).to(banned.device)
+        bonus = self.mood_pull * (towards_mood >= _STRONG_VALENCE)
+        penalty = _MOOD_PENALTY * (towards_mood <= -_STRONG_VALENCE)
+        return bonus - penalty
 
 
-def _respelt(whole: str, own: str, typed: str) -> str:
-    """`whole` begins with the model's `own` spelling of what the user `typed`, which may lack a word."""
-    if own and whole.startswith(own):
-        return typed + whole[len(own) :]
-    return " ".join([typed, *whole.split()[len(own.split()) :]])
+def _story_rng(story: Story, seed: int | None) -> Random:
+    """Seeded by the story's text too, so that its samples do not depend on its place in a batch."""
+    if seed is None:
+        return Random()
+    return Random(f"{seed} {story}")
+
+
+def _restore_opening(text: str, decoded: str, typed: str) -> str:
+    """Replaces the start of `text`, the opening as the model `decoded` it, with what the user `typed`.
+
+    They differ when the model's vocabulary lacks one of the user's words.
+    """
+    if decoded and text.startswith(decoded):
+        return typed + text[len(decoded) :]
+    later_words = text.split()[len(decoded.split()) :]
+    return " ".join([typed, *later_words])

@@ -1,10 +1,10 @@
-"""What a small writer may not write, so that its ending reads as a person's would."""
+"""Decoding constraints that keep a small word-level writer's endings well formed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from storyend.decoding.space import Tokens
 from storyend.models.writers.lexicon import StoryWords, is_name
@@ -13,15 +13,15 @@ from storyend.text.vocabulary import SPECIALS, Vocabulary
 
 _MARKS = frozenset([*STOPS, ",", "-", "$", "%"])
 _UNFIT = re.compile(r'^[\W_]+$|["()\[\]<>]')
-_SHORTEST = 2  # words
-# A small model's commonest fault is to say a thing twice, so only these words may stand twice.
+_MIN_WORDS = 2
+# A small model's most common fault is repetition, so only these words may occur twice in an ending.
 _MAY_REPEAT = frozenset(
     """a an the to of in on at for with as and , - I he she it we they me him her us them my his our their
     's n't not was were is are had has did would could that""".split()
 )
 _NEVER_LAST = frozenset("a an the and but or my our your their very because I he she we they , - $".split())
 _NEVER_FIRST = frozenset([*_MARKS - {"$"}, *"'s n't 'm 'd 've 'll 're".split()])
-# Phrases so likely after anything that search pads endings with them. The story must have their last word.
+# Phrases so likely in any context that search pads endings with them. Allowed only if the story has their last word.
 _PADDING = (("at", "the", "end"), ("to", "the", "store"))
 
 
@@ -31,7 +31,7 @@ def _is_unfit(word: str) -> bool:
 
 
 class DecodingConstraints:
-    """The rules that follow from a vocabulary."""
+    """The constraints that depend only on the vocabulary, as sets of token ids."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         def ids(words: Iterable[str]) -> set[int]:
@@ -48,26 +48,37 @@ class DecodingConstraints:
 
 
 class StoryConstraints:
-    """The rules for one story's ending."""
+    """The constraints on one story's endings.
+
+    Attributes:
+        story_tokens: the output ids of the story's words.
+        padding: the padding phrases that are banned for this story.
+        unfit: the ids of its extra words that may not be copied, such as brackets.
+        sentences: its sentences without punctuation. An ending may not repeat one.
+    """
 
     def __init__(self, constraints: DecodingConstraints, words: StoryWords, sentences: Sequence[Sequence[str]]) -> None:
         self.constraints = constraints
-        self.own = sorted({token for sentence in sentences for token in words.written(sentence)})
-        self.padding = [phrase for phrase in constraints.padding if phrase[-1] not in self.own]
+        self.story_tokens = sorted(set(words.written(chain(*sentences))))
+        self.padding = [phrase for phrase in constraints.padding if phrase[-1] not in self.story_tokens]
         self.unfit = words.written(filter(_is_unfit, words.extra))
-        fit = (words.written(word for word in sentence if not _is_unfit(word)) for sentence in sentences)
-        self.sentences = set(map(self._without_marks, fit))
+        self.sentences: set[Tokens] = set()
+        for sentence in sentences:
+            tokens = words.written(word for word in sentence if not _is_unfit(word))
+            self.sentences.add(self._without_marks(tokens))
 
     def after(self, prefix: Tokens) -> list[int]:
+        """The tokens that may not follow `prefix`."""
         constraints = self.constraints
         if not prefix:
             return list(constraints.never_first)
         last = prefix[-1]
-        banned = [last, *(token for token in prefix if token not in constraints.may_repeat)]
-        banned += [second for first, second in pairwise(prefix) if first == last]
+        banned = [last]
+        banned += [token for token in prefix if token not in constraints.may_repeat]
+        banned += [second for first, second in pairwise(prefix) if first == last]  # no repeated bigram
         banned += [phrase[-1] for phrase in self.padding if prefix[-2:] == phrase[:-1]]
         words = self._without_marks(prefix)
-        if len(words) < _SHORTEST or last in constraints.never_last or words in self.sentences:
+        if len(words) < _MIN_WORDS or last in constraints.never_last or words in self.sentences:
             banned += constraints.stops
         return banned
 

@@ -24,7 +24,8 @@ from storyend.text.stories import fingerprint
 from storyend.text.vocabulary import START
 
 log = logging.getLogger(__name__)
-_RELATIONS = 64  # 0 is none, and 1 joins each word to itself, so that every word has a graph
+_RELATIONS = 64  # 0 is an empty slot, and 1 joins each word to itself, so that every word has a graph
+_TOP = -2  # among the parts of the LSTM's state, the top layer's hidden state
 
 
 class IeMsaConfig(WordConfig):
@@ -36,39 +37,48 @@ class IeMsaConfig(WordConfig):
 
 
 class GraphVectors(nn.Module):
-    """g(x) = sum_i a_i [h_i; t_i] over x's triples, where a = softmax((W r) . tanh(W' h + W'' t))."""
+    """Graph attention over a word's knowledge triples (head h, relation r, tail t).
+
+    g(x) = sum_i a_i [h_i; t_i] over the triples of x, where a = softmax((W r) . tanh(W' h + W'' t)).
+    """
 
     table: Tensor  # (word, triple, relation and tail)
 
     def __init__(self, *, words: int, width: int, triples: int) -> None:
         super().__init__()
         table = torch.zeros(words, triples + 1, 2, dtype=torch.int32)
-        table[:, 0, 0], table[:, 0, 1] = 1, torch.arange(words)
+        table[:, 0, 0] = 1
+        table[:, 0, 1] = torch.arange(words)
         self.register_buffer("table", table)
         self.relations = nn.Embedding(_RELATIONS, width)
         self.pair = nn.Linear(2 * width, width, bias=False)
 
     def forward(self, ids: Tensor, words: nn.Module) -> Tensor:
-        """(token,) to (token, 2 * width). Each different word is worked out once."""
-        heads, places = ids.unique(return_inverse=True)
+        """ids: (token,), embedded by `words`. Returns (token, 2 * width), computing each distinct word once."""
+        heads, rows = ids.unique(return_inverse=True)
         table = self.table[heads].long()
-        owners, slots = table[..., 0].nonzero(as_tuple=True)
+        owners, slots = table[..., 0].nonzero(as_tuple=True)  # each triple's head, and its slot in the table
         relations, tails = table[owners, slots].unbind(1)
-        pairs = torch.cat([words(heads[owners]), words(tails)], dim=1)
+        pairs = torch.cat([words(heads[owners]), words(tails)], dim=1)  # (triple, 2 * width)
         scores = (self.relations(relations) * self.pair(pairs).tanh()).sum(dim=1) * self.pair.out_features**-0.5
         weighted = grouped_softmax(scores, owners, len(heads))[:, None] * pairs
-        return pairs.new_zeros(len(heads), pairs.shape[1]).index_add(0, owners, weighted).index_select(0, places)
+        vectors = pairs.new_zeros(len(heads), pairs.shape[1]).index_add(0, owners, weighted)
+        return vectors.index_select(0, rows)
 
 
 class IeMsaNetwork(WordNetwork):
-    """One LSTM reads every sentence and writes the ending. Its state is (story, layer and part, hidden)."""
+    """One LSTM encodes each sentence in turn, attending to the previous one, and then decodes the ending.
+
+    Its state is (story, part, hidden), where the parts are each layer's hidden state and cell state, in that order.
+    """
 
     def __init__(self, config: IeMsaConfig, vocabulary_size: int) -> None:
         super().__init__(config, vocabulary_size, config.hidden)
         width, hidden = config.width, config.hidden
         self.graphs = GraphVectors(words=vocabulary_size, width=width, triples=config.triples)
-        self.cells = nn.ModuleList(nn.LSTMCell(hidden if k else width + hidden, hidden) for k in range(config.layers))
-        # The context is a linear map of both readings, so each source is mapped once, before it is read.
+        input_widths = [width + hidden] + [hidden] * (config.layers - 1)
+        self.cells = nn.ModuleList(nn.LSTMCell(inputs, hidden) for inputs in input_widths)
+        # The context is linear in both attention outputs, so each source is projected once, before attention.
         self.from_states = nn.Linear(hidden, 2 * hidden, bias=False)
         self.from_graphs = nn.Linear(2 * width, 2 * hidden, bias=False)
 
@@ -76,57 +86,76 @@ class IeMsaNetwork(WordNetwork):
         return self.read_plots(plots)[0]
 
     def read_plots(self, plots: Plots) -> tuple[Context, Tensor, Tensor]:
-        """Also the states that predict the words of each sentence but the first, and those words."""
-        stories, graphs = plots.stories, self.graphs(plots.ids, self.words)
-        count, last = len(stories.lengths), stories.lengths.cumsum(0) - 1
-        state = graphs.new_zeros(count, 2 * len(self.cells), self.config.hidden)
+        """Returns the context, the states that predict the words of all sentences but the first, and those words."""
+        stories = plots.stories
+        graphs = self.graphs(plots.ids, self.words)
+        story_count = len(stories.lengths)
+        last_sentences = stories.lengths.cumsum(0) - 1
+        state = graphs.new_zeros(story_count, 2 * len(self.cells), self.config.hidden)
         memories: list[Memory] = []
-        predicting, targets = [], []
-        # Stories end together, so a shorter one waits on its first sentence with its state held at nothing.
-        for back in reversed(range(stories.longest)):
-            places, words = plots.sentences.take(last - (stories.lengths - 1).clamp(max=back))
-            ids, follows = plots.ids[places], stories.lengths > back + 1
-            inputs = torch.cat([ids.new_full((count, 1), START), words.pad(ids)], dim=1)
-            states = self._run(self.embed(inputs), memories, state * follows[:, None, None], follows)
-            state = states[torch.arange(count), words.lengths]
-            tops = states[:, :, -2]
-            predicting.append(words.unpad(tops[:, :-1])[follows[words.owners]])
-            targets.append(ids[follows[words.owners]])
-            sources = (self.from_states(words.unpad(tops[:, 1:])), self.from_graphs(graphs.index_select(0, places)))
-            memories = [
-                plain_memory(keys, values, words) for keys, values in (own.float().chunk(2, 1) for own in sources)
-            ]
-        return Context(memories, (state,)), torch.cat(predicting), torch.cat(targets)
+        predictors, targets = [], []
+        # Stories are aligned at their ends. A shorter one repeats its first sentence, from a zero state, until then.
+        for distance in reversed(range(stories.longest)):
+            sentences = last_sentences - (stories.lengths - 1).clamp(max=distance)
+            indices, words = plots.sentences.take(sentences)
+            ids = plots.ids[indices]
+            has_previous = stories.lengths > distance + 1
+            inputs = torch.cat([ids.new_full((story_count, 1), START), words.pad(ids)], dim=1)
+            states = self._run(self.embed(inputs), memories, state * has_previous[:, None, None], has_previous)
+            state = states[torch.arange(story_count), words.lengths]
+
+            outputs = states[:, :, _TOP]  # (story, position, hidden)
+            is_predicted = has_previous[words.owners]
+            predictors.append(words.unpad(outputs[:, :-1])[is_predicted])
+            targets.append(ids[is_predicted])
+
+            from_states = self.from_states(words.unpad(outputs[:, 1:]))
+            from_graphs = self.from_graphs(graphs.index_select(0, indices))
+            memories = []
+            for source in (from_states, from_graphs):
+                keys, values = source.float().chunk(2, dim=1)
+                memories.append(plain_memory(keys, values, words))
+        return Context(memories, (state,)), torch.cat(predictors), torch.cat(targets)
 
     def decode(self, context: Context, inputs: Tensor, endings: Layout) -> Tensor:
         states = self._run(endings.pad(self.embed(inputs)), context.memories, context.vectors[0])
-        tops: Tensor = self.dropout(endings.unpad(states[:, :, -2]))
-        return tops
+        outputs: Tensor = self.dropout(endings.unpad(states[:, :, _TOP]))
+        return outputs
 
     def advance(self, context: Context, inputs: Tensor, pasts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        parts = self._cell(self.embed(inputs), context.memories, list((pasts or context.vectors)[0].unbind(1)))
-        return parts[-2].view(*inputs.shape, -1), [torch.stack(parts, dim=1)]
+        state = pasts[0] if pasts else context.vectors[0]
+        parts = self._cell(self.embed(inputs), context.memories, list(state.unbind(1)))
+        return parts[_TOP].view(*inputs.shape, -1), [torch.stack(parts, dim=1)]
 
-    def _run(self, inputs: Tensor, memories: list[Memory], state: Tensor, reads: Tensor | None = None) -> Tensor:
-        parts, states = list(state.unbind(1)), []
+    def _run(self, inputs: Tensor, memories: list[Memory], state: Tensor, attends: Tensor | None = None) -> Tensor:
+        """inputs: (story, position, width). Returns the state after each token: (story, position, part, hidden)."""
+        parts = list(state.unbind(1))
+        states = []
         for tokens in inputs.split(1, dim=1):
-            parts = self._cell(tokens, memories, parts, reads)
+            parts = self._cell(tokens, memories, parts, attends)
             states += parts
         return torch.stack(states, dim=1).view(len(state), -1, *state.shape[1:])
 
     def _cell(
-        self, tokens: Tensor, memories: list[Memory], parts: list[Tensor], reads: Tensor | None = None
+        self, tokens: Tensor, memories: list[Memory], parts: list[Tensor], attends: Tensor | None = None
     ) -> list[Tensor]:
-        """tokens: (story, row, width). The last state asks the previous sentence for its context."""
-        query = parts[-2].reshape(*tokens.shape[:2], -1)
-        context = sum((read(query, memory) for memory in memories), torch.zeros_like(query))
-        if reads is not None:
-            context = context * reads[:, None, None]
-        inputs, grown = torch.cat([tokens, context], dim=2).flatten(0, 1), []
-        for index, cell in enumerate(self.cells):
-            grown += [part.float() for part in cell(inputs, (parts[2 * index], parts[2 * index + 1]))]
-            inputs = grown[-2]
-        return grown
+        """One step, in which the top hidden state queries the previous sentence's `memories` for a context.
+
+        tokens: (story, row, width). attends: (story,), false where the context is to be zero.
+        """
+        query = parts[_TOP].reshape(*tokens.shape[:2], -1)
+        context = torch.zeros_like(query)
+        for memory in memories:
+            context = context + read(query, memory)
+        if attends is not None:
+            context = context * attends[:, None, None]
+        inputs = torch.cat([tokens, context], dim=2).flatten(0, 1)
+        new_parts = []
+        for layer, cell in enumerate(self.cells):
+            hidden, cell_state = cell(inputs, (parts[2 * layer], parts[2 * layer + 1]))
+            inputs = hidden.float()
+            new_parts += [inputs, cell_state.float()]
+        return new_parts
 
 
 class IeMsa(WordWriter):
@@ -139,17 +168,19 @@ class IeMsa(WordWriter):
     def prepare(cls, config: IeMsaConfig, records: Sequence[Story], load: Loader) -> Self:
         triples = read_triples(config.knowledge)
         model = super().prepare(config, records, load)
-        if not model._learn(triples):
+        if not model._store_triples(triples):
             log.warning("no triple joins two words of the stories, so none is used. Pass --set knowledge=FILE.")
         return model
 
-    def _learn(self, triples: Sequence[Triple]) -> int:
+    def _store_triples(self, triples: Sequence[Triple]) -> int:
+        """Stores the triples whose head and tail are in the vocabulary. Returns how many words have any."""
         ids, table = self.vocabulary.ids, self.network.graphs.table
         relations: dict[str, int] = {}
         graphs: dict[int, list[tuple[int, int]]] = {}
         for head, relation, tail in dict.fromkeys(triples):
             if head in ids and tail in ids:
-                number = relations.setdefault(relation, min(len(relations) + 2, _RELATIONS - 1))
+                next_number = min(len(relations) + 2, _RELATIONS - 1)
+                number = relations.setdefault(relation, next_number)
                 graphs.setdefault(ids[head], []).append((number, ids[tail]))
         for word, graph in graphs.items():
             kept = graph[: self.config.triples]
@@ -161,11 +192,11 @@ class IeMsa(WordWriter):
         return super().provenance() | {"knowledge data": fingerprint(triples[triples[:, 0] > 0].tolist())}
 
     def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
-        """In training every word of the second sentence and on counts alike. Validation goes by the ending."""
+        """Training weighs every word from the second sentence on equally. Validation scores only the ending."""
         context, states, targets = self.network.read_plots(batch.plots)
         losses = self.network.losses(context, batch.inputs, batch.targets, batch.endings)
         if not self.training:
             return {"words": Loss(losses.sum(), len(losses))}
         count = len(losses) + len(targets)
-        plot = word_losses(self.network.output, self.network.dropout(states), targets)
-        return {"ending": Loss(losses.sum(), count), "plot": Loss(plot.sum(), count)}
+        plot_losses = word_losses(self.network.output, self.network.dropout(states), targets)
+        return {"ending": Loss(losses.sum(), count), "plot": Loss(plot_losses.sum(), count)}

@@ -1,4 +1,4 @@
-"""KE-GPT2 (Guan et al. 2020): GPT-2, post-trained on common sense, then tuned to write stories and tell fakes."""
+"""KE-GPT2 (Guan et al. 2020): GPT-2, post-trained on common sense, then tuned to write stories and detect fakes."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ TRUE, SHUFFLED, REPLACED, REPEATED = range(4)
 
 class KeGpt2Config(AdaptedConfig):
     base: str = Field("openai-community/gpt2", min_length=1)
-    knowledge: Files = Field(default_factory=list, exclude=True)  # this run's alone
+    knowledge: Files = Field(default_factory=list, exclude=True)  # not saved with the checkpoint
     knowledge_subset: int | None = Field(None, ge=1)  # triples, drawn at random
     knowledge_batch_size: int = Field(64, ge=1)
     fakes: int = Field(3, ge=1, le=3)  # kinds for each true story
@@ -38,17 +38,22 @@ class KeGpt2Config(AdaptedConfig):
 
 class Text(NamedTuple):
     tokens: list[int]
-    kind: int | None  # none for a sentence of knowledge
-    plot: int = 0  # tokens before the ending
+    kind: int | None  # TRUE or a kind of fake; `None` for a sentence of knowledge
+    plot: int = 0  # the number of tokens before the ending
 
 
-def faked(sentences: Sequence[str], kind: int, strangers: Sequence[str], rng: Random) -> list[str]:
+def faked(sentences: Sequence[str], kind: int, other_sentences: Sequence[str], rng: Random) -> list[str]:
+    """A fake story: `sentences` shuffled, or with one repeated, or with one replaced from `other_sentences`."""
     fake = list(sentences)
-    one, other = rng.sample(range(len(fake)), 2)
+    target, source = rng.sample(range(len(fake)), 2)
     if kind == SHUFFLED:
         rng.shuffle(fake)
-        return fake if fake != list(sentences) else fake[::-1]
-    fake[one] = rng.choice(strangers) if kind == REPLACED else fake[other]
+        if fake == list(sentences):
+            fake.reverse()
+    elif kind == REPLACED:
+        fake[target] = rng.choice(other_sentences)
+    else:
+        fake[target] = fake[source]
     return fake
 
 
@@ -59,7 +64,7 @@ class KeGpt2(PromptedWriter):
     def __init__(self, config: KeGpt2Config, base: Base) -> None:
         super().__init__(config, base)
         self.kinds = nn.Linear(self.network.config.hidden_size, 4)
-        self._strangers: list[str] = []
+        self._all_sentences: list[str] = []
 
     @classmethod
     def prepare(cls, config: KeGpt2Config, records: Sequence[Story], load: Loader) -> Self:
@@ -70,17 +75,20 @@ class KeGpt2(PromptedWriter):
     @cached_property
     def _facts(self) -> list[str]:
         triples = read_triples(self.config.knowledge)
-        drawn = Random(0).sample(triples, min(self.config.knowledge_subset or len(triples), len(triples)))
+        count = min(self.config.knowledge_subset or len(triples), len(triples))
+        drawn = Random(0).sample(triples, count)
         return [as_sentence(*triple) for triple in drawn]
 
     def provenance(self) -> dict[str, Any]:
         return super().provenance() | {"knowledge data": fingerprint(self._facts)}
 
     def stages(self, records: Sequence[Story]) -> list[Stage]:
-        self._strangers = [text for story in records for text in story.sentences]
+        self._all_sentences = [text for story in records for text in story.sentences]
         settings = {"epochs": 1, "decay_epochs": 1, "batch_size": self.config.knowledge_batch_size}
-        knowledge = [Stage("knowledge", self._facts, list(self.adapter.values()), settings)] if self._facts else []
-        return [*knowledge, *super().stages(records)]
+        if not self._facts:
+            return super().stages(records)
+        post_training = Stage("knowledge", self._facts, list(self.adapter.values()), settings)
+        return [post_training, *super().stages(records)]
 
     def prompt(self, story: Story, settings: Decoding) -> list[int]:
         return self.language.prompt(str(story), room=self.room(settings))
@@ -92,31 +100,43 @@ class KeGpt2(PromptedWriter):
         return len(str(example))
 
     def batch(self, examples: Sequence[Any], rng: Random | None = None) -> list[Text]:
-        language, texts = self.language, []
+        """`examples` are sentences of knowledge in the first stage, and stories in the second."""
+        language = self.language
         if isinstance(examples[0], str):
             return [Text(language.prompt(fact, room=0), None) for fact in examples]
+        texts = []
         for story in examples:
-            plot, sentences = self.prompt(story, Decoding()), [*story.sentences, story.ending]
-            texts.append(Text([*plot, *self.encoded(story.ending)][: language.context], TRUE, len(plot)))
+            plot = self.prompt(story, Decoding())
+            tokens = [*plot, *self.encoded(story.ending)][: language.context]
+            texts.append(Text(tokens, TRUE, len(plot)))
             if rng:
-                kinds = [SHUFFLED, REPEATED, *[REPLACED] * bool(self._strangers)]
-                for kind in rng.sample(kinds, min(self.config.fakes, len(kinds))):
-                    texts.append(
-                        Text(language.prompt(" ".join(faked(sentences, kind, self._strangers, rng)), room=0), kind)
-                    )
+                texts += self._fakes([*story.sentences, story.ending], rng)
+        return texts
+
+    def _fakes(self, sentences: Sequence[str], rng: Random) -> list[Text]:
+        kinds = [SHUFFLED, REPEATED]
+        if self._all_sentences:
+            kinds.append(REPLACED)
+        texts = []
+        for kind in rng.sample(kinds, min(self.config.fakes, len(kinds))):
+            fake = " ".join(faked(sentences, kind, self._all_sentences, rng))
+            texts.append(Text(self.language.prompt(fake, room=0), kind))
         return texts
 
     def forward(self, batch: list[Text], step: int) -> dict[str, Loss]:
-        """Language modelling is on the true stories alone, and on all their words. Validation goes by the ending."""
-        true = [text for text in batch if not text.kind]
-        unscored = [len(text.tokens) if text.kind else 1 for text in batch]
+        """The language-model loss covers all words of the true stories only. Validation scores only the ending."""
+        unscored = [1 if text.kind in (TRUE, None) else len(text.tokens) for text in batch]
         losses, states, layout = self.language.read([text.tokens for text in batch], unscored)
         if batch[0].kind is None:
             return {"knowledge": Loss(losses.sum(), len(losses))}
-        ends = losses.new_tensor([at >= text.plot for text in true for at in range(1, len(text.tokens))]).bool()
         if not self.training:
-            return {"words": Loss(losses[ends].sum(), int(ends.sum()))}
+            in_ending = []
+            for text in batch:
+                if text.kind == TRUE:
+                    in_ending += [position >= text.plot for position in range(1, len(text.tokens))]
+            ending_losses = losses[losses.new_tensor(in_ending).bool()]
+            return {"words": Loss(ending_losses.sum(), len(ending_losses))}
         kinds = torch.tensor([text.kind for text in batch], device=losses.device)
-        logits = self.kinds(nn.functional.layer_norm(layout.mean(states.float()), states.shape[1:]))
-        fake = Loss(cross_entropy(logits, kinds, reduction="sum"), len(batch), self.config.fake_weight)
-        return {"words": Loss(losses.sum(), len(losses)), "fake": fake}
+        pooled = nn.functional.layer_norm(layout.mean(states.float()), states.shape[1:])
+        fake_loss = cross_entropy(self.kinds(pooled), kinds, reduction="sum")
+        return {"words": Loss(losses.sum(), len(losses)), "fake": Loss(fake_loss, len(batch), self.config.fake_weight)}

@@ -1,4 +1,4 @@
-"""How the writers that learn from scratch turn a story's words into ids, and ids into an ending."""
+"""How the writers that are trained from scratch turn a story's words into ids, and ids into an ending."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ class Passage:
 
     @classmethod
     def of(cls, trees: Sequence[Tree], ending: Sequence[str], known: Collection[str]) -> Passage:
+        """trees: the parsed sentences. ending: its tokens, if there is one. known: the vocabulary's words."""
         sentences = spelling.story_forms(trees, known)
         if not ending:
             return cls(sentences, trees)
@@ -34,10 +35,12 @@ class Passage:
 
 
 def build_vocabulary(stories: Sequence[tuple[Sequence[Tree], Sequence[str]]], size: int) -> Vocabulary:
-    """stories: each one's trees, and its ending's tokens."""
-    known = spelling.usual_spellings(
-        words for trees, ending in stories for words in (*(tree.words for tree in trees), ending)
-    )
+    """The `size` most frequent words of `stories`, each given as its parsed sentences and its ending's tokens."""
+    sentences: list[Sequence[str]] = []
+    for trees, ending in stories:
+        sentences += [tree.words for tree in trees]
+        sentences.append(ending)
+    known = spelling.usual_spellings(sentences)
     counts: Counter[str] = Counter()
     for trees, ending in stories:
         passage = Passage.of(trees, ending, known)
@@ -46,10 +49,10 @@ def build_vocabulary(stories: Sequence[tuple[Sequence[Tree], Sequence[str]]], si
 
 
 class StoryWords:
-    """One story's ids. Its words outside the vocabulary get ids past the vocabulary's end."""
+    """The extended vocabulary of one story: its `extra` words, which the vocabulary lacks, get ids past the end."""
 
     def __init__(self, vocabulary: Vocabulary, words: Sequence[str], *, hidden: Collection[str] = ()) -> None:
-        """`hidden` words are treated as unknown, which is how training teaches new names."""
+        """`words` is the story. Training treats some names as `hidden` (unknown), to teach the copying of new ones."""
         self.vocabulary = vocabulary
         self.story = words
         self.hidden = hidden
@@ -57,22 +60,24 @@ class StoryWords:
         self._extra_ids = {word: len(vocabulary) + index for index, word in enumerate(self.extra)}
 
     def read(self, words: Iterable[str]) -> list[int]:
-        """The ids whose vectors stand for the words."""
+        """The input ids of `words`. A word outside the vocabulary gets a stand-in's id."""
         ids = self.vocabulary.ids
         return [ids[word] if word in ids and word not in self.hidden else self._stand_in(word) for word in words]
 
     def written(self, words: Iterable[str]) -> list[int]:
-        """The ids by which a writer that copies gives the words."""
+        """The output ids of `words`, in the extended vocabulary of a writer that copies."""
         return [self._extra_ids.get(word) or self.vocabulary.ids.get(word, UNKNOWN) for word in words]
 
     def spell(self, ids: Iterable[int]) -> list[str]:
+        """The words of output `ids`: the inverse of `written`."""
         known = self.vocabulary.words
         return [known[index] if index < len(known) else self.extra[index - len(known)] for index in ids]
 
     def _stand_in(self, word: str) -> int:
         if word in self.hidden:
             return NAME
-        return self.vocabulary.ids.get(word.lower(), NAME if word[0].isupper() else UNKNOWN)
+        fallback = NAME if word[0].isupper() else UNKNOWN
+        return self.vocabulary.ids.get(word.lower(), fallback)
 
 
 def is_name(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""A causal language model with LoRA, and the loss on the ending alone."""
+"""A causal language model with LoRA, trained on the ending's tokens only."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from storyend.models.writers.prompted import PromptedWriter
 from storyend.records import Story
 from storyend.text.sentiment import mood_of
 
-Lesson = tuple[list[int], int]  # tokens, and how many of them are the prompt
+Example = tuple[list[int], int]  # tokens, and how many of them are the prompt
 
 
 class LmConfig(AdaptedConfig):
     base: str = Field("HuggingFaceTB/SmolLM2-135M", min_length=1)
     layers: int = Field(15, ge=1)
-    # How often training names an ending's mood, or makes it two sentences. That is what teaches the steering.
+    # How often a training prompt names the ending's mood, or asks for two sentences. This teaches those options.
     name_moods: float = Field(0.5, ge=0, le=1)
     lengthen_endings: float = Field(0.08, ge=0, le=1)
 
@@ -30,8 +30,10 @@ class Lm(PromptedWriter):
     training_defaults = {"epochs": 1, "batch_size": 16, "learning_rate": 1.5e-3, "warmup_steps": 10}  # noqa: RUF012
 
     def prompt(self, story: Story, settings: Decoding) -> list[int]:
-        cue = f"{settings.mood or ''} ending{f' ({settings.sentences} sentences)' * (settings.sentences > 1)}:"
-        after = self.language.encode("\n" + cue.strip().capitalize())
+        cue = f"{settings.mood} ending" if settings.mood else "ending"
+        if settings.sentences > 1:
+            cue += f" ({settings.sentences} sentences)"
+        after = self.language.encode(f"\n{cue.capitalize()}:")
         return self.language.prompt(str(story), room=self.room(settings), after=after)
 
     def examples(self, records: Sequence[Story]) -> Sequence[Story]:
@@ -40,20 +42,25 @@ class Lm(PromptedWriter):
     def size(self, example: Story) -> int:
         return len(str(example))
 
-    def batch(self, examples: Sequence[Story], rng: Random | None = None) -> list[Lesson]:
-        return [self._lesson(story, rng) for story in examples]
+    def batch(self, examples: Sequence[Story], rng: Random | None = None) -> list[Example]:
+        return [self._example(story, rng) for story in examples]
 
-    def _lesson(self, story: Story, rng: Random | None) -> Lesson:
-        ending, settings = story.ending or "", Decoding()
+    def _example(self, story: Story, rng: Random | None) -> Example:
+        ending = story.ending or ""
+        settings = Decoding()
         if rng:
-            longer = len(story.sentences) > 2 and rng.random() < self.config.lengthen_endings
+            lengthen = len(story.sentences) > 2 and rng.random() < self.config.lengthen_endings
             mood = mood_of(ending) if rng.random() < self.config.name_moods else None
-            if longer:
-                story, ending = Story(story.sentences[:-1]), f"{story.sentences[-1]} {ending}"
-            settings = Decoding(mood=mood, sentences=1 + longer)
+            if lengthen:
+                ending = f"{story.sentences[-1]} {ending}"
+                story = Story(story.sentences[:-1])
+            settings = Decoding(mood=mood, sentences=2 if lengthen else 1)
         prompt = self.prompt(story, settings)
-        return [*prompt, *self.encoded(ending)][: self.language.context], len(prompt)
+        tokens = [*prompt, *self.encoded(ending)][: self.language.context]
+        return tokens, len(prompt)
 
-    def forward(self, batch: list[Lesson], step: int) -> dict[str, Loss]:
-        losses, _, _ = self.language.read([tokens for tokens, _ in batch], [prompt for _, prompt in batch])
+    def forward(self, batch: list[Example], step: int) -> dict[str, Loss]:
+        sequences = [tokens for tokens, _ in batch]
+        prompt_lengths = [length for _, length in batch]
+        losses, _, _ = self.language.read(sequences, prompt_lengths)
         return {"words": Loss(losses.sum(), len(losses))}

@@ -25,7 +25,8 @@ class MgcnDp(WordWriter):
 
     def __init__(self, config: MgcnConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
-        self.copies, self.hide_names = config.copy_words, config.hide_names
+        self.copies = config.copy_words
+        self.hide_names = config.hide_names
         self.dropped_relations = config.drop_relations
 
     def for_inference(self, hardware: Hardware) -> None:
@@ -33,10 +34,14 @@ class MgcnDp(WordWriter):
 
     def explain(self, story: Story, endings: Sequence[str]) -> Insight:
         (passage,) = self.passages([story])
-        own = StoryWords(self.vocabulary, passage.words)
-        texts = self.parser.tokenise(endings)
-        forms = (spelling.ending_forms(words[:-1], passage.words, self.vocabulary) for words in texts)
-        inputs = [torch.tensor([START, *own.read(words)], device=self.device) for words in forms]
-        pooled, attention = self.network.explain(self.plots([passage], [own]), inputs)
-        looks = [list(zip(words, rows.tolist(), strict=True)) for words, rows in zip(texts, attention, strict=True)]
-        return Insight([weights.tolist() for weights in pooled], looks)
+        story_words = StoryWords(self.vocabulary, passage.words)
+        tokenised = self.parser.tokenise(endings)
+        inputs = []
+        for words in tokenised:
+            forms = spelling.ending_forms(words[:-1], passage.words, self.vocabulary)
+            inputs.append(torch.tensor([START, *story_words.read(forms)], device=self.device))
+        pooled, attention = self.network.explain(self.plots([passage], [story_words]), inputs)
+        attention_by_word = []
+        for words, weights in zip(tokenised, attention, strict=True):
+            attention_by_word.append(list(zip(words, weights.tolist(), strict=True)))
+        return Insight([weights.tolist() for weights in pooled], attention_by_word)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -32,29 +31,35 @@ class PlanWriteNetwork(Seq2SeqNetwork):
 
     def plan(self, plots: Plots, summary: Tensor) -> Tensor:
         """(story, word): logits of the next keyword, from the keywords so far and from the story."""
-        so_far = self.planner.final(
-            self.planner(self.embed(cast(Tensor, plots.keywords)), plots.stories), plots.stories
-        )
-        logits: Tensor = self.next_keyword(torch.cat([so_far, summary], dim=1)) @ self.words.weight.T
+        assert plots.keywords is not None
+        states = self.planner(self.embed(plots.keywords), plots.stories)
+        history = self.planner.final(states, plots.stories)
+        logits: Tensor = self.next_keyword(torch.cat([history, summary], dim=1)) @ self.words.weight.T
         return logits.float() + self.keyword_bias
 
     def encode(self, plots: Plots) -> Context:
         states, summary = self.read(plots)
-        return self.following(plots, states, summary, likeliest(self.plan(plots, summary)))
+        planned = best_keywords(self.plan(plots, summary))
+        return self.context_for(plots, states, summary, planned)
 
-    def following(self, plots: Plots, states: Tensor, summary: Tensor, planned: Tensor) -> Context:
-        """The decoder attends to the words and to the storyline, whose last keyword is `planned`."""
-        every = torch.arange(len(planned), device=planned.device)
-        order = torch.cat([plots.stories.owners, every]).argsort(stable=True)
-        line = Layout(plots.stories.lengths + 1, planned.device)
-        steps = self.storyline(self.embed(torch.cat([cast(Tensor, plots.keywords), planned])[order]), line).float()
-        order = torch.cat([plots.joined.owners, line.owners]).argsort(stable=True)
-        both = Layout(plots.joined.lengths + line.lengths, planned.device)
-        memory = self.decoder.remember(torch.cat([states, steps]).index_select(0, order), both)
-        return Context([memory], (self.decoder.begin(summary + self.storyline.final(steps, line)),))
+    def context_for(self, plots: Plots, states: Tensor, summary: Tensor, planned: Tensor) -> Context:
+        """The decoder attends to the words' `states`, and to a storyline that ends in `planned`: (story,) keywords."""
+        assert plots.keywords is not None
+        device = planned.device
+        keyword_owners = torch.cat([plots.stories.owners, torch.arange(len(planned), device=device)])
+        keyword_ids = torch.cat([plots.keywords, planned])[keyword_owners.argsort(stable=True)]
+        storylines = Layout(plots.stories.lengths + 1, device)
+        keyword_states = self.storyline(self.embed(keyword_ids), storylines).float()
+
+        story_order = torch.cat([plots.joined.owners, storylines.owners]).argsort(stable=True)
+        nodes = torch.cat([states, keyword_states]).index_select(0, story_order)
+        memory = self.decoder.remember(nodes, Layout(plots.joined.lengths + storylines.lengths, device))
+        initial_state = self.decoder.begin(summary + self.storyline.final(keyword_states, storylines))
+        return Context([memory], (initial_state,))
 
 
-def likeliest(logits: Tensor) -> Tensor:
+def best_keywords(logits: Tensor) -> Tensor:
+    """(story, word) to (story,): the most likely word that is not a special token."""
     return len(SPECIALS) + logits[:, len(SPECIALS) :].argmax(dim=1)
 
 
@@ -63,26 +68,33 @@ class PlanWrite(WordWriter):
     Network = PlanWriteNetwork
 
     def plots(self, passages: Sequence[Passage], words: Sequence[StoryWords]) -> Plots:
-        found = [key for passage in passages for key in self._keywords(passage.sentences)]
-        return replace(super().plots(passages, words), keywords=torch.tensor(found, device=self.device))
+        keyword_ids = []
+        for passage in passages:
+            keyword_ids += self._keywords(passage.sentences)
+        return replace(super().plots(passages, words), keywords=torch.tensor(keyword_ids, device=self.device))
 
     def _keywords(self, sentences: Sequence[Sequence[str]]) -> list[int]:
         return self.vocabulary.encode(word or "" for word in keywords(sentences, self.vocabulary))
 
     def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
-        """The reference's keyword teaches both parts. Validation also reports the words as writing would see them."""
+        """Both parts are trained on the reference's keyword. Validation also reports the loss given the planned one."""
         network, plots = self.network, batch.plots
-        endings = (self.vocabulary.spell(ids.tolist()) for ids in batch.targets.split(batch.endings.lengths.tolist()))
-        wanted = plots.ids.new_tensor([self._keywords([ending])[0] for ending in endings])
+        targets = batch.targets.split(batch.endings.lengths.tolist())
+        endings = [self.vocabulary.spell(ids.tolist()) for ids in targets]
+        gold_keywords = plots.ids.new_tensor([self._keywords([ending])[0] for ending in endings])
         states, summary = network.read(plots)
         logits = network.plan(plots, summary)
 
-        def words(planned: Tensor, weight: float) -> Loss:
-            context = network.following(plots, states, summary, planned)
+        def word_loss(planned: Tensor, weight: float) -> Loss:
+            context = network.context_for(plots, states, summary, planned)
             losses = network.losses(context, batch.inputs, batch.targets, batch.endings)
             return Loss(losses.sum(), len(losses), weight)
 
         # The keyword counts as one more word of its ending.
-        plan = Loss(cross_entropy(logits, wanted, reduction="sum"), len(batch.targets))
-        unaided = {} if self.training else {"words": words(likeliest(logits), 0)}
-        return unaided | {"words given the keyword": words(wanted, 1), "keyword": plan}
+        keyword_loss = Loss(cross_entropy(logits, gold_keywords, reduction="sum"), len(batch.targets))
+        terms = {}
+        if not self.training:
+            terms["words"] = word_loss(best_keywords(logits), weight=0)
+        terms["words given the keyword"] = word_loss(gold_keywords, weight=1)
+        terms["keyword"] = keyword_loss
+        return terms

@@ -20,7 +20,7 @@ class Seq2SeqConfig(WordConfig):
 class Seq2SeqNetwork(WordNetwork):
     def __init__(self, config: Seq2SeqConfig, vocabulary_size: int) -> None:
         super().__init__(config, vocabulary_size, config.hidden)
-        widths = [config.width, *[config.hidden] * (config.layers - 1)]
+        widths = [config.width] + [config.hidden] * (config.layers - 1)
         self.lstms = [Recurrent("lstm", inputs=inputs, width=config.hidden // 2, both_ways=True) for inputs in widths]
         self.encoder = nn.ModuleList(self.lstms)
         self.decoder = LuongDecoder(
@@ -28,7 +28,7 @@ class Seq2SeqNetwork(WordNetwork):
         )
 
     def read(self, plots: Plots) -> tuple[Tensor, Tensor]:
-        """Each word's state, and each story's last."""
+        """The encoder's state at each word (word, hidden), and its final state for each story (story, hidden)."""
         states = self.words(plots.ids)
         for lstm in self.lstms:
             states = lstm(self.dropout(states), plots.joined).float()
@@ -36,15 +36,18 @@ class Seq2SeqNetwork(WordNetwork):
 
     def encode(self, plots: Plots) -> Context:
         states, summary = self.read(plots)
-        return Context([self.decoder.remember(states, plots.joined)], (self.decoder.begin(summary),))
+        memory = self.decoder.remember(states, plots.joined)
+        return Context([memory], (self.decoder.begin(summary),))
 
     def decode(self, context: Context, inputs: Tensor, endings: Layout) -> Tensor:
-        states: Tensor = self.dropout(self.decoder(self.embed(inputs), endings, *context.memories, *context.vectors))
-        return states
+        states = self.decoder(self.embed(inputs), endings, context.memories[0], context.vectors[0])
+        dropped: Tensor = self.dropout(states)
+        return dropped
 
     def advance(self, context: Context, inputs: Tensor, pasts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        states, past = self.decoder.step(self.embed(inputs), context.memories[0], (pasts or context.vectors)[0])
-        return states, [past]
+        past = pasts[0] if pasts else context.vectors[0]
+        states, new_past = self.decoder.step(self.embed(inputs), context.memories[0], past)
+        return states, [new_past]
 
 
 class Seq2Seq(WordWriter):

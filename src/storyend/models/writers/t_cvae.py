@@ -22,7 +22,7 @@ from storyend.nn.graph import SummaryNode
 from storyend.nn.layout import Layout
 from storyend.records import Ending, Story
 
-_LATENTS = 8  # drawn for a story, however many samples are wanted
+_LATENTS = 8  # the most latents drawn for a story, however many samples are wanted
 
 
 class TCvaeConfig(TransformerConfig):
@@ -45,16 +45,19 @@ class TCvaeNetwork(WordNetwork):
         self.combine = nn.Linear(width + config.latent, width)
 
     def encode(self, plots: Plots) -> Context:
-        """Its vectors are the prior's mean, which is the latent until another is put there, and its spread."""
+        """The context's vectors are the prior's mean and standard deviation. Decoding uses the first as the latent."""
         pooled, memories = self._read(self.embed(plots.ids, plots.joined.positions), plots.joined)
         return Context(memories, _gaussian(self.prior(pooled)))
 
     def infer(self, plots: Plots, ending_ids: Tensor, endings: Layout) -> Normal:
         """The posterior, from the story and its ending read together."""
-        tokens = torch.cat([self.embed(plots.ids, plots.joined.positions), self._ending(ending_ids, endings.positions)])
-        order = torch.cat([plots.joined.owners, endings.owners]).argsort(stable=True)
-        whole = Layout(plots.joined.lengths + endings.lengths, tokens.device)
-        return Normal(*_gaussian(self.posterior(self._read(tokens.index_select(0, order), whole)[0])))
+        story_tokens = self.embed(plots.ids, plots.joined.positions)
+        ending_tokens = self._ending(ending_ids, endings.positions)
+        story_order = torch.cat([plots.joined.owners, endings.owners]).argsort(stable=True)
+        tokens = torch.cat([story_tokens, ending_tokens]).index_select(0, story_order)
+        pooled, _ = self._read(tokens, Layout(plots.joined.lengths + endings.lengths, tokens.device))
+        mean, std = _gaussian(self.posterior(pooled))
+        return Normal(mean, std)
 
     def decode(self, context: Context, inputs: Tensor, endings: Layout) -> Tensor:
         states = self._ending(inputs, endings.positions)
@@ -64,10 +67,12 @@ class TCvaeNetwork(WordNetwork):
 
     def advance(self, context: Context, inputs: Tensor, pasts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         states = self._ending(inputs, next_position(inputs, pasts))
-        states, grown = step_layers(self.layers, states, pasts, context.memories)
-        return self._with_latent(states, context.vectors[0][:, None].expand(*inputs.shape, -1)), grown
+        states, new_pasts = step_layers(self.layers, states, pasts, context.memories)
+        latents = context.vectors[0][:, None].expand(*inputs.shape, -1)
+        return self._with_latent(states, latents), new_pasts
 
     def _read(self, states: Tensor, layout: Layout) -> tuple[Tensor, list[Memory]]:
+        """Encodes sequences. Returns their pooled vectors (story, width), and each layer's keys and values."""
         memories = []
         for layer in self.layers:
             states, memory = layer(states, layout)
@@ -83,17 +88,22 @@ class TCvaeNetwork(WordNetwork):
 
 
 def _gaussian(parameters: Tensor) -> tuple[Tensor, Tensor]:
+    """(story, 2 * latent) to a mean and a standard deviation, each (story, latent)."""
     mean, log_variance = parameters.float().chunk(2, dim=1)
     return mean, (log_variance.clamp(-12, 8) / 2).exp()
 
 
-def _drawn(mean: Tensor, spread: Tensor, seeds: Iterable[str | None]) -> Tensor:
-    noise = [[rng.gauss() for _ in range(mean.shape[1])] for rng in map(Random, seeds)]
-    return mean + spread * mean.new_tensor(noise)
+def _sample_latents(mean: Tensor, std: Tensor, seeds: Iterable[str | None]) -> Tensor:
+    """A reparameterised sample (story, latent), with one seed for each story."""
+    noise = []
+    for seed in seeds:
+        rng = Random(seed)
+        noise.append([rng.gauss() for _ in range(mean.shape[1])])
+    return mean + std * mean.new_tensor(noise)
 
 
 class TCvae(WordWriter):
-    """A search holds the latent at the prior's mean, as validation does. Sampling draws it."""
+    """Search and validation fix the latent at the prior's mean. Sampling draws it from the prior."""
 
     Config = TCvaeConfig
     Network = TCvaeNetwork
@@ -104,25 +114,27 @@ class TCvae(WordWriter):
             return super().forward(batch, step)
         context = self.network.encode(batch.plots)
         posterior = self.network.infer(batch.plots, batch.targets, batch.endings)
-        # By the step and the ending, so that the draw is the same however a batch is shared among processes.
+        # Seeded by the step and the ending, so that the sample is the same however a batch is split among processes.
         seeds = (f"{step} {ids.tolist()}" for ids in batch.targets.split(batch.endings.lengths.tolist()))
-        drawn = replace(context, vectors=(_drawn(posterior.loc, posterior.scale, seeds),))
-        losses = self.network.losses(drawn, batch.inputs, batch.targets, batch.endings)
+        latents = _sample_latents(posterior.loc, posterior.scale, seeds)
+        losses = self.network.losses(replace(context, vectors=(latents,)), batch.inputs, batch.targets, batch.endings)
         divergence = kl_divergence(posterior, Normal(*context.vectors)).sum()
-        weight = min(1.0, (step + 1) / self.config.anneal_steps)
-        return {"words": Loss(losses.sum(), len(losses)), "kl": Loss(divergence, len(losses), weight)}
+        kl_weight = min(1.0, (step + 1) / self.config.anneal_steps)
+        return {"words": Loss(losses.sum(), len(losses)), "kl": Loss(divergence, len(losses), kl_weight)}
 
     def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
         if settings.decode != "sample":
             return super().propose(stories, settings)
         start = self.start(stories)
-        mean, spread = start.encoded.vectors
-        found: list[list[Ending]] = [[] for _ in stories]
+        mean, std = start.encoded.vectors
+        candidates: list[list[Ending]] = [[] for _ in stories]
         for draw in range(min(settings.n, _LATENTS)):
             seed = None if settings.seed is None else settings.seed * _LATENTS + draw
-            latents = _drawn(mean, spread, (None if seed is None else f"{seed} latent {story}" for story in stories))
+            seeds = [None if seed is None else f"{seed} latent {story}" for story in stories]
+            latents = _sample_latents(mean, std, seeds)
             state = replace(start, encoded=replace(start.encoded, vectors=(latents,)))
-            own = settings.model_copy(update={"n": len(range(draw, settings.n, _LATENTS)), "seed": seed})
-            for endings, more in zip(found, self.search(state, stories, own), strict=True):
-                endings.extend(more)
-        return found
+            count = len(range(draw, settings.n, _LATENTS))  # this latent's share of the samples
+            draw_settings = settings.model_copy(update={"n": count, "seed": seed})
+            for endings, sampled in zip(candidates, self.search(state, stories, draw_settings), strict=True):
+                endings.extend(sampled)
+        return candidates

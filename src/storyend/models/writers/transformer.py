@@ -24,6 +24,7 @@ class TransformerConfig(WordConfig):
     norm_first: bool = True  # the paper normalises after each block, which needs a far longer warm-up
 
     def layer(self) -> dict[str, Any]:
+        """The keyword arguments of an `EncoderLayer` or a `DecoderLayer`."""
         return self.model_dump(include={"width", "heads", "head_width", "feed_forward", "dropout", "norm_first"})
 
 
@@ -34,7 +35,8 @@ class TransformerNetwork(WordNetwork):
         self.layers = [DecoderLayer(**config.layer()) for _ in range(config.layers)]
         self.decoder = nn.ModuleList(self.layers)
         norm = nn.LayerNorm if config.norm_first else nn.Identity
-        self.encoder_norm, self.norm = norm(config.width), norm(config.width)
+        self.encoder_norm = norm(config.width)
+        self.norm = norm(config.width)
 
     def encode(self, plots: Plots) -> Context:
         states = self.embed(plots.ids, plots.joined.positions)
@@ -52,8 +54,8 @@ class TransformerNetwork(WordNetwork):
 
     def advance(self, context: Context, inputs: Tensor, pasts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         states = self.embed(inputs, next_position(inputs, pasts))
-        states, grown = step_layers(self.layers, states, pasts, context.memories)
-        return self.norm(states), grown
+        states, new_pasts = step_layers(self.layers, states, pasts, context.memories)
+        return self.norm(states), new_pasts
 
 
 class Transformer(WordWriter):

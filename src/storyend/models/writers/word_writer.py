@@ -1,4 +1,4 @@
-"""The base of the writers that learn from scratch: stories to batches, and tokens to endings."""
+"""The base class of the writers that are trained from scratch: stories to batches, and tokens to endings."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, NamedTuple, Self
@@ -34,10 +34,12 @@ from storyend.text.vocabulary import START, UNKNOWN, Vocabulary
 from storyend.text.words import unknown_share
 
 log = logging.getLogger(__name__)
-_OWN_PARSER = "parser"
+_PARSER_FOLDER = "parser"  # in a checkpoint whose parser is not the bundled one
 
 
 class Batch(NamedTuple):
+    """`inputs` and `targets` are the endings' ids (token,), which `endings` groups into stories."""
+
     plots: Plots
     inputs: Tensor
     targets: Tensor
@@ -46,7 +48,14 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class State:
-    """`stand_ins` is (story, token): the id that is read back for each id that can be written."""
+    """The decoding state of a batch of stories.
+
+    Attributes:
+        encoded: what the network's `encode` returned, for the stories that are still being decoded.
+        stand_ins: (story, token), for those stories, the input id that is fed back for each output id.
+        words, constraints: one for each story of the original batch.
+        pasts: the decoder's state, as tensors of (story * row, ...).
+    """
 
     encoded: Any
     stand_ins: Tensor
@@ -58,14 +67,21 @@ class State:
         state = replace(self, pasts=[past.index_select(0, rows.flatten()) for past in self.pasts])
         if len(rows) == len(self.stand_ins):
             return state
-        stories = rows[:, 0] // (len(self.pasts[0]) // len(self.stand_ins) if self.pasts else 1)
+        rows_per_story = len(self.pasts[0]) // len(self.stand_ins) if self.pasts else 1
+        stories = rows[:, 0] // rows_per_story
         return replace(state, encoded=self.encoded.select(stories), stand_ins=self.stand_ins[stories])
 
 
 class WordWriter(NeuralModel, StepWriter):
-    """All share one way of reading, one vocabulary and one set of constraints, so that their scores compare.
+    """A word-level writer. All share their tokenisation, vocabulary and decoding constraints, so their scores compare.
 
-    An architecture brings a `Network` with `words`, `output`, `encode`, `losses` and `step`, as `WordNetwork` has.
+    Attributes:
+        Config: a subclass of `WordConfig`.
+        Network: the network's class, which is called with the config and the vocabulary's size. It is usually a
+            subclass of `WordNetwork`, and must have that class's `words`, `output`, `encode`, `losses` and `step`.
+        copies: whether the network can copy words of the story that are outside the vocabulary.
+        hide_names: the probability that a training story's names are treated as unknown, if the network copies.
+        dropped_relations: the dependency relations that are removed from the trees.
     """
 
     Network: ClassVar[Any]
@@ -76,7 +92,8 @@ class WordWriter(NeuralModel, StepWriter):
     def __init__(self, config: Any, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         self.network = type(self).Network(config, len(vocabulary))
-        self.copies, self.hide_names = False, 0.0
+        self.copies = False
+        self.hide_names = 0.0
         self.dropped_relations: Sequence[str] = ()
 
     @cached_property
@@ -94,8 +111,10 @@ class WordWriter(NeuralModel, StepWriter):
         if config.vectors is not None:
             vectors = narrowed_vectors(config.vectors, model.vocabulary.ids, width=config.width)
             model.network.words.adopt(vectors, model.vocabulary.words)
-        # Starting from each word's frequency saves the first hundreds of steps.
-        counts = Counter(chain(*(model.vocabulary.encode(ending) for _, ending in parsed)))
+        # Initialising the output bias to the words' log-frequencies saves hundreds of steps.
+        counts: Counter[int] = Counter()
+        for _, ending in parsed:
+            counts.update(model.vocabulary.encode(ending))
         frequencies = torch.tensor([counts[index] + 1.0 for index in range(len(model.vocabulary))])
         model.network.output.bias.data = (frequencies / frequencies.mean()).log()
         return model
@@ -110,36 +129,41 @@ class WordWriter(NeuralModel, StepWriter):
     def batch(self, examples: Sequence[Passage], rng: Random | None = None) -> Batch:
         passages, words, inputs, targets = [], [], [], []
         for example in examples:
-            passage, hidden = self._varied(example, rng) if rng else (example, ())
-            own = StoryWords(self.vocabulary, passage.words, hidden=hidden)
+            passage, hidden = self._augmented(example, rng) if rng else (example, ())
+            story_words = StoryWords(self.vocabulary, passage.words, hidden=hidden)
             passages.append(passage)
-            words.append(own)
-            inputs.append([START, *own.read(passage.ending[:-1])])
-            targets += self._targets(own, passage.ending)
+            words.append(story_words)
+            inputs.append([START, *story_words.read(passage.ending[:-1])])
+            targets += self._targets(story_words, passage.ending)
         ids, endings = pack(inputs, self.device)
         return Batch(self.plots(passages, words), ids, torch.tensor(targets, device=self.device), endings)
 
-    def _varied(self, passage: Passage, rng: Random) -> tuple[Passage, set[str]]:
-        """People's stories are not all four sentences long, nor their names all known."""
+    def _augmented(self, passage: Passage, rng: Random) -> tuple[Passage, set[str]]:
+        """A passage that may be shortened, and the names to hide in it. Users' stories vary in length and in names."""
         if rng.random() < self.config.shorten_stories:
             first = rng.randrange(len(passage.sentences))
             passage = Passage(passage.sentences[first:], passage.trees[first:], passage.ending)
-        hides = self.copies and rng.random() < self.hide_names
-        return passage, set(filter(is_name, passage.words)) if hides else set()
+        if self.copies and rng.random() < self.hide_names:
+            return passage, set(filter(is_name, passage.words))
+        return passage, set()
 
     def _targets(self, words: StoryWords, ending: Sequence[str]) -> list[int]:
         return words.written(ending) if self.copies else self.vocabulary.encode(ending)
 
     def plots(self, passages: Sequence[Passage], words: Sequence[StoryWords]) -> Plots:
-        pairs = list(zip(passages, words, strict=True))
-        dropped = self.dropped_relations
-        heads, sentences = pack([kept_heads(tree, dropped) for p in passages for tree in p.trees], self.device)
+        """The encoder's input for `passages`. `words` has each one's extended vocabulary."""
+        ids, copy_ids, sentence_heads = [], [], []
+        for passage, story_words in zip(passages, words, strict=True):
+            ids += story_words.read(passage.words)
+            copy_ids += story_words.written(passage.words)
+            sentence_heads += [kept_heads(tree, self.dropped_relations) for tree in passage.trees]
+        heads, sentences = pack(sentence_heads, self.device)
         return Plots(
-            torch.tensor([i for passage, own in pairs for i in own.read(passage.words)], device=self.device),
-            torch.tensor([i for passage, own in pairs for i in own.written(passage.words)], device=self.device),
-            heads,
-            sentences,
-            Layout([len(passage.sentences) for passage in passages], self.device),
+            ids=torch.tensor(ids, device=self.device),
+            copy_ids=torch.tensor(copy_ids, device=self.device),
+            heads=heads,
+            sentences=sentences,
+            stories=Layout([len(passage.sentences) for passage in passages], self.device),
         )
 
     def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
@@ -148,17 +172,21 @@ class WordWriter(NeuralModel, StepWriter):
         return {"words": Loss(losses.sum(), len(losses))}
 
     def passages(self, stories: Sequence[Story]) -> list[Passage]:
+        """Parses `stories`, without their endings."""
         return [Passage.of(trees, (), self.vocabulary.ids) for trees in _parse(self.parser.parse, stories)]
 
     def start(self, stories: Sequence[Story]) -> State:
         passages = self.passages(stories)
         words = [StoryWords(self.vocabulary, passage.words) for passage in passages]
-        extra = max(len(own.extra) for own in words) if self.copies else 0
-        stand_ins = torch.arange(len(self.vocabulary) + extra).repeat(len(stories), 1)
-        for line, own in zip(stand_ins, words, strict=True):
-            line[len(self.vocabulary) :] = torch.tensor([*own.read(own.extra), *[UNKNOWN] * extra][:extra])
+        vocabulary_size = len(self.vocabulary)
+        extra = _most_extra_words(words) if self.copies else 0
+        stand_ins = torch.arange(vocabulary_size + extra).repeat(len(stories), 1)
+        for row, story_words in zip(stand_ins, words, strict=True):
+            padded = story_words.read(story_words.extra) + [UNKNOWN] * extra
+            row[vocabulary_size:] = torch.tensor(padded[:extra])
         constraints = [
-            StoryConstraints(self.constraints, own, p.sentences) for own, p in zip(words, passages, strict=True)
+            StoryConstraints(self.constraints, story_words, passage.sentences)
+            for story_words, passage in zip(words, passages, strict=True)
         ]
         encoded = self.network.encode(self.plots(passages, words))
         return State(encoded, stand_ins.to(self.device), words, constraints, [])
@@ -174,13 +202,14 @@ class WordWriter(NeuralModel, StepWriter):
         return self.constraints.stops
 
     def banned(self, start: State) -> Tensor:
-        known = len(self.vocabulary)
-        banned = torch.ones(len(start.words), known + max(len(own.extra) for own in start.words), dtype=torch.bool)
-        banned[:, :known] = False
+        """Bans symbols and special tokens, and any name or extra word that is not in the story."""
+        vocabulary_size = len(self.vocabulary)
+        banned = torch.ones(len(start.words), vocabulary_size + _most_extra_words(start.words), dtype=torch.bool)
+        banned[:, :vocabulary_size] = False
         banned[:, self.constraints.names] = True
-        for line, constraints in zip(banned, start.constraints, strict=True):
-            line[constraints.own] = False
-            line[constraints.unfit] = True
+        for row, constraints in zip(banned, start.constraints, strict=True):
+            row[constraints.story_tokens] = False
+            row[constraints.unfit] = True
         banned[:, self.constraints.unfit] = True
         return banned[:, : start.stand_ins.shape[1]].to(self.device)
 
@@ -188,11 +217,13 @@ class WordWriter(NeuralModel, StepWriter):
         return start.constraints[story].after(prefix)
 
     def to_text(self, start: State, story: int, tokens: Tokens) -> str:
-        own = start.words[story]
-        return spelling.as_typed(spelling.whole_names(own.spell(tokens), own.story))
+        story_words = start.words[story]
+        words = spelling.whole_names(story_words.spell(tokens), story_words.story)
+        return spelling.as_typed(words)
 
     def to_tokens(self, start: State, story: int, ending: str) -> Tokens:
-        return self._tokens(start, story, spelling.one_sentence(self.parser.tokenise([clean(ending)])[0]))
+        words = self.parser.tokenise([clean(ending)])[0]
+        return self._tokens(start, story, spelling.one_sentence(words))
 
     def opening(self, start: State, story: int, text: str) -> Tokens:
         words = self.parser.tokenise([text])[0]
@@ -202,9 +233,10 @@ class WordWriter(NeuralModel, StepWriter):
         return self.vocabulary.words
 
     def _tokens(self, start: State, story: int, words: Sequence[str]) -> Tokens:
-        own = start.words[story]
-        forms = spelling.ending_forms(words, own.spell(start.constraints[story].own), self.vocabulary)
-        return tuple(self._targets(own, forms))
+        story_words = start.words[story]
+        in_story = story_words.spell(start.constraints[story].story_tokens)
+        forms = spelling.ending_forms(words, in_story, self.vocabulary)
+        return tuple(self._targets(story_words, forms))
 
     def unknown_share(self, story: Story) -> float:
         return unknown_share(str(story), self.vocabulary)
@@ -213,7 +245,8 @@ class WordWriter(NeuralModel, StepWriter):
         return {"parser": self.parser.hash}
 
     def save(self, folder: Path, *, half: bool = False) -> None:
-        source, copy = self.parser.source, folder / _OWN_PARSER
+        source = self.parser.source
+        copy = folder / _PARSER_FOLDER
         if self.config.parser != BUNDLED_PARSER and isinstance(source, Path) and source != copy:
             shutil.copytree(source, copy, dirs_exist_ok=True)
         super().save(folder, half=half)
@@ -221,8 +254,8 @@ class WordWriter(NeuralModel, StepWriter):
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:
         model = super().load(folder, config)
-        if (folder / _OWN_PARSER).is_dir():
-            model.parser = Parser(folder / _OWN_PARSER)
+        if (folder / _PARSER_FOLDER).is_dir():
+            model.parser = Parser(folder / _PARSER_FOLDER)
         elif config.parser == BUNDLED_PARSER and (folder / checkpoint.RECORD).exists():
             with checkpoint.reading(folder, checkpoint.RECORD):
                 trained_with = checkpoint.read_json(folder, checkpoint.RECORD).get("parser")
@@ -231,7 +264,12 @@ class WordWriter(NeuralModel, StepWriter):
         return model
 
 
+def _most_extra_words(words: Sequence[StoryWords]) -> int:
+    return max(len(story_words.extra) for story_words in words)
+
+
 def _parse(parse: Callable[[list[str]], list[Tree]], stories: Sequence[Story]) -> list[list[Tree]]:
+    """Parses all the stories' sentences in one call, and regroups the trees by story."""
     kept = [story.sentences[-WordWriter.max_sentences :] for story in stories]
     trees = iter(parse([spelling.calm(sentence) for sentences in kept for sentence in sentences]))
     return [list(islice(trees, len(sentences))) for sentences in kept]
