@@ -1,4 +1,4 @@
-"""The plain stories that a judge learns from besides its cloze items."""
+"""The plain stories that a judge is trained on besides its cloze items."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
 from storyend.records import Story
 
-_FEWEST = 10
+_MIN_STORIES = 10
 
 
 def background_stories(file: str) -> list[Story]:
+    """Reads `file`, which must hold stories with one ending each."""
     reading = Reading(file, ReadOptions(), references=True)
     stories = list(reading) if reading.holds == "stories" else []
-    if len(stories) < _FEWEST:
+    if len(stories) < _MIN_STORIES:
         raise StoryEndError(
-            f"{reading.name} does not hold {_FEWEST} stories with one ending each. Set stories to a file that does."
+            f"{reading.name} does not hold {_MIN_STORIES} stories with one ending each. "
+            "Set stories to a file that does."
         )
     return [Story(story.sentences, ending=story.ending) for story in stories]

@@ -1,4 +1,4 @@
-"""The bases of the models that score: judges of endings, and classifiers of sentence pairs."""
+"""The base classes of the models that score: judges of endings, and classifiers of sentence pairs."""
 
 from __future__ import annotations
 
@@ -13,36 +13,49 @@ from storyend.records import Pair, Story
 
 
 class JudgeModel(Model):
+    """A model that scores a story's candidate endings.
+
+    Attributes:
+        max_sentences: the model reads at most this many of a story's last sentences.
+    """
+
     learns_from: ClassVar[Data] = "cloze"
     max_sentences: ClassVar[int] = 64
 
     @abstractmethod
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
-        """A score for each of each story's `candidates`, which depends on no other candidate.
+        """For each of `stories`, a score for each of its `candidates`. No score may depend on another candidate.
 
-        A softmax over a story's scores gives the probabilities, so calibrate them.
+        A softmax over a story's scores gives the probabilities that users see, so calibrate them.
         """
 
     def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
-        """(pair, label): the judge's own view of entailment, in the order of `NLI_LABELS`, where it has one."""
+        """(pair, label): probabilities for `pairs` in the order of `NLI_LABELS`, or `None` if the judge has no NLI."""
         return None
 
     def accuracy(self, stories: Sequence[Story]) -> float:
-        chosen = (scores.index(max(scores)) + 1 for scores in self.score(stories))
-        return 100 * sum(k == story.label for k, story in zip(chosen, stories, strict=True)) / len(stories)
+        """The percentage of labelled `stories` whose right ending gets the highest score."""
+        correct = 0
+        for story, scores in zip(stories, self.score(stories), strict=True):
+            chosen = scores.index(max(scores)) + 1  # labels count from 1
+            if chosen == story.label:
+                correct += 1
+        return 100 * correct / len(stories)
 
     def unknown_share(self, story: Story) -> float:
-        """How much of the story is outside the model's vocabulary."""
+        """The fraction of the words of `story` that are outside the model's vocabulary."""
         return 0.0
 
     def words_read(self, story: Story) -> int | None:
-        """About how many of its last words the model reads, where that is not all."""
+        """Roughly how many of the last words of `story` the model reads, or `None` if it reads them all."""
         return None
 
 
 class PairModel(Model):
+    """A natural language inference (NLI) model."""
+
     learns_from: ClassVar[Data] = "nli"
 
     @abstractmethod
     def classify(self, pairs: Sequence[Pair]) -> Tensor:
-        """(pair, label): probabilities in the order of `NLI_LABELS`."""
+        """(pair, label): probabilities for `pairs`, in the order of `NLI_LABELS`."""

@@ -1,4 +1,4 @@
-"""What the judges on a pretrained model share: a softmax over a story's endings, and calibration."""
+"""The base class of the judges built on a pretrained model: a softmax over a story's endings, and calibration."""
 
 from __future__ import annotations
 
@@ -20,12 +20,18 @@ from storyend.nn.layout import Layout
 from storyend.pretrained.hub import Base
 from storyend.records import Story
 
-_TOKENS = 1536  # of a batch: larger ones leave the processor's cache, and gain nothing
+_BATCH_TOKENS = 1536  # larger batches overflow the CPU's cache, and are no faster
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A story with one ending, as a network reads it. `states` are those of its frozen layers."""
+    """A story with one of its endings, prepared for the network.
+
+    Attributes:
+        inputs: whatever the judge's `raw_scores` needs, such as token ids.
+        length: its number of tokens, by which batches are formed.
+        states: the cached output of the network's frozen layers, if any.
+    """
 
     inputs: Any
     length: int
@@ -34,25 +40,39 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A cloze item: a story's `candidates`, and the index of the `right` one, counted from 0."""
+
     candidates: Sequence[Candidate]
     right: int
 
     @classmethod
     def of(cls, story: Story, candidates: Sequence[Candidate]) -> Item:
+        """The item of `story`. If it has no label, the first of `candidates` counts as right."""
         return cls(candidates, (story.label or 1) - 1)
 
 
 def like_lengths(lengths: Sequence[int]) -> list[list[int]]:
-    """Indices in batches that need next to no padding."""
+    """Groups the indices of `lengths` into batches of similar length, which need little padding."""
     batches: list[list[int]] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if not batches or (len(batches[-1]) + 1) * lengths[index] > _TOKENS:
+        if not batches or (len(batches[-1]) + 1) * lengths[index] > _BATCH_TOKENS:
             batches.append([])
         batches[-1].append(index)
     return batches
 
 
 class AdaptedJudge(Adapted, JudgeModel):
+    """A judge made of a Hugging Face model with LoRA adapters. Its scores are `raw_scores` times a calibrated `scale`.
+
+    A subclass's `__init__` passes its network to `adapt`. It also defines `Config`, `items`, `raw_scores`, and
+    a `forward` that usually returns `choice_losses`.
+
+    Args:
+        config: an `AdaptedConfig`, or an instance of a subclass.
+        base: the pretrained model's files.
+        tuned: whether to add adapters. If not, the network stays frozen.
+    """
+
     max_sentences = 10_000
     scale: Tensor
 
@@ -61,11 +81,12 @@ class AdaptedJudge(Adapted, JudgeModel):
         self.register_buffer("scale", torch.ones(()))
 
     @abstractmethod
-    def items(self, stories: Sequence[Story]) -> list[Item]: ...
+    def items(self, stories: Sequence[Story]) -> list[Item]:
+        """One item for each of `stories`, with a `Candidate` for each of its endings."""
 
     @abstractmethod
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
-        """(candidate,), before calibration."""
+        """(candidate,): a score for each of `candidates`, before calibration."""
 
     def examples(self, records: Sequence[Story]) -> list[Item]:
         return self.items(records)
@@ -77,11 +98,14 @@ class AdaptedJudge(Adapted, JudgeModel):
         return examples
 
     def choice_losses(self, scores: Tensor, items: Sequence[Item]) -> dict[str, Loss]:
-        rows = Layout([len(item.candidates) for item in items], scores.device).pad(scores, -torch.inf)
+        """Cross-entropy and accuracy on `items`, given `scores`: (candidate,), in the order of `flattened(items)`."""
+        layout = Layout([len(item.candidates) for item in items], scores.device)
+        logits = layout.pad(scores, -torch.inf)  # (item, candidate)
         right = torch.tensor([item.right for item in items], device=scores.device)
+        correct = (logits.argmax(dim=1) == right).sum()
         return {
-            "choice": Loss(cross_entropy(rows, right, reduction="sum"), len(items)),
-            "accuracy": Loss(100 * (rows.argmax(dim=1) == right).sum(), len(items), weight=0),
+            "choice": Loss(cross_entropy(logits, right, reduction="sum"), len(items)),
+            "accuracy": Loss(100 * correct, len(items), weight=0),
         }
 
     @torch.no_grad()
@@ -90,16 +114,20 @@ class AdaptedJudge(Adapted, JudgeModel):
         scores = torch.zeros(len(candidates))
         for rows in like_lengths([candidate.length for candidate in candidates]):
             scores[rows] = self.raw_scores([candidates[row] for row in rows]).cpu()
-        split = scores.split([len(item.candidates) for item in examples])
-        return [(row.tolist(), item.right) for row, item in zip(split, examples, strict=True)]
+        by_item = scores.split([len(item.candidates) for item in examples])
+        return [(row.tolist(), item.right) for row, item in zip(by_item, examples, strict=True)]
 
     def calibrate(self, outcomes: Sequence[Outcome]) -> None:
         self.scale.fill_(best_scale(outcomes))
 
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
         scale = self.scale.item()
-        return [[scale * score for score in scores] for scores, _ in self.outcomes(self.items(stories))]
+        calibrated = []
+        for scores, _ in self.outcomes(self.items(stories)):
+            calibrated.append([scale * score for score in scores])
+        return calibrated
 
 
 def flattened(items: Sequence[Item]) -> list[Candidate]:
+    """The candidates of all `items`, in order."""
     return [candidate for item in items for candidate in item.candidates]

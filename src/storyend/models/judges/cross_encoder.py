@@ -1,10 +1,11 @@
-"""A pretrained encoder that reads the story and an ending together. An NLI model starts out knowing much."""
+"""A pretrained encoder that reads the story and an ending together. An NLI model is a strong starting point."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import torch
@@ -20,13 +21,13 @@ from storyend.pretrained.hub import Base
 from storyend.pretrained.lora import layers_of
 from storyend.records import Pair, Story
 
-_KEPT_BYTES = 3e9  # of the frozen layers' states; past that, they are computed anew in each epoch
+_MAX_CACHE_BYTES = 3e9  # of the frozen layers' states; if they need more, they are recomputed in each epoch
 
 
 class CrossEncoderConfig(AdaptedConfig):
     base: str = Field("cross-encoder/nli-deberta-v3-base", min_length=1)
     layers: int = Field(8, ge=1)
-    # A softmax leaves each story's level free. This term pins it, so that a lone ending's score means something.
+    # A softmax ignores a shift of a story's scores. This binary loss fixes it, so one ending's score has a meaning.
     level_weight: float = Field(0.25, ge=0)
 
 
@@ -37,12 +38,16 @@ class CrossEncoder(AdaptedJudge):
     def __init__(self, config: Any, base: Base, *, tuned: bool = True) -> None:
         super().__init__(config, base, tuned=tuned)
         self.encoder = PairEncoder(base)
-        labels = self.encoder.network.config
-        signs = label_signs(labels) or [1.0, *[0.0] * (labels.num_labels - 1)]
-        # An NLI model is far surer than a cloze item warrants, so training starts from a softer score.
-        self.mix = nn.Parameter(torch.tensor(signs) * (0.4 if tuned else 1))
+        network_config = self.encoder.network.config
+        signs = label_signs(network_config)
+        if signs is None:  # not an NLI model: the first label's logit is the score
+            signs = [1.0] + [0.0] * (network_config.num_labels - 1)
+        # An NLI model is overconfident on cloze items, so training starts from a smaller scale.
+        initial_scale = 0.4 if tuned else 1
+        self.mix = nn.Parameter(torch.tensor(signs) * initial_scale)  # each label's weight in the score
         self.adapt(self.encoder.network, self.encoder.new_weights)
-        self.frozen = layers_of(self.network)[1][: -config.layers]
+        _, layers = layers_of(self.network)
+        self.frozen = layers[: -config.layers]
 
     def items(self, stories: Sequence[Story]) -> list[Item]:
         return [Item.of(story, self._candidates(story)) for story in stories]
@@ -52,27 +57,34 @@ class CrossEncoder(AdaptedJudge):
         return [Candidate(encoding, len(encoding["input_ids"])) for encoding in encodings]
 
     def examples(self, records: Sequence[Story]) -> list[Item]:
+        """The items, with the output of the frozen layers cached if it fits in memory."""
         items = super().examples(records)
         candidates = flattened(items)
         lengths = [candidate.length for candidate in candidates]
-        if not self.frozen or 2 * sum(lengths) * self.network.config.hidden_size > _KEPT_BYTES:
+        if not self.frozen:
+            return items
+        cache_bytes = 2 * sum(lengths) * self.network.config.hidden_size  # in fp16
+        if cache_bytes > _MAX_CACHE_BYTES:
             return items
         for rows in like_lengths(lengths):
             states = self.encoder.states_after(self.frozen[-1], [candidates[row].inputs for row in rows])
-            for row, own in zip(rows, states, strict=True):
-                candidates[row] = replace(candidates[row], states=own)
-        ready = iter(candidates)
-        return [Item([next(ready) for _ in item.candidates], item.right) for item in items]
+            for row, row_states in zip(rows, states, strict=True):
+                candidates[row] = replace(candidates[row], states=row_states)
+        cached = iter(candidates)
+        return [Item(list(islice(cached, len(item.candidates))), item.right) for item in items]
 
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
         states = [candidate.states for candidate in candidates if candidate.states is not None]
         with self.encoder.skipping(self.frozen, states) if states else nullcontext():
-            return (self.encoder.logits([candidate.inputs for candidate in candidates]) * self.mix).sum(dim=1)
+            logits = self.encoder.logits([candidate.inputs for candidate in candidates])
+        return (logits * self.mix).sum(dim=1)
 
     def forward(self, batch: Sequence[Item], step: int) -> dict[str, Loss]:
         scores = self.raw_scores(flattened(batch))
-        right = scores.new_tensor([k == item.right for item in batch for k in range(len(item.candidates))])
-        level = binary_cross_entropy_with_logits(scores, right, reduction="sum")
+        is_right = []
+        for item in batch:
+            is_right += [index == item.right for index in range(len(item.candidates))]
+        level = binary_cross_entropy_with_logits(scores, scores.new_tensor(is_right), reduction="sum")
         return self.choice_losses(scores, batch) | {"level": Loss(level, len(scores), self.config.level_weight)}
 
     def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
@@ -82,11 +94,18 @@ class CrossEncoder(AdaptedJudge):
         encodings = self.encoder.encode([(pair.premise, pair.hypothesis) for pair in pairs])
         probabilities = torch.zeros(len(pairs), len(self.mix))
         for rows in like_lengths([len(encoding["input_ids"]) for encoding in encodings]):
-            probabilities[rows] = self.encoder.logits([encodings[row] for row in rows]).softmax(dim=1).cpu()
-        return torch.stack([probabilities[:, torch.tensor(signs) == sign].sum(dim=1) for sign in (1, 0, -1)], dim=1)
+            logits = self.encoder.logits([encodings[row] for row in rows])
+            probabilities[rows] = logits.softmax(dim=1).cpu()
+        columns = []
+        for sign in (1, 0, -1):  # entailment, neutral, contradiction
+            columns.append(probabilities[:, torch.tensor(signs) == sign].sum(dim=1))
+        return torch.stack(columns, dim=1)
 
     def words_read(self, story: Story) -> int | None:
         tokenizer = self.encoder.tokenizer
-        plot, *endings = (len(tokenizer.tokenize(text, verbose=False)) for text in (str(story), *story.candidates))
-        room = self.encoder.context - 4 - max(endings, default=0)
-        return None if plot <= room else len(str(story).split()) * max(room, 1) // plot
+        plot_tokens = len(tokenizer.tokenize(str(story), verbose=False))
+        ending_tokens = [len(tokenizer.tokenize(ending, verbose=False)) for ending in story.candidates]
+        room = self.encoder.context - 4 - max(ending_tokens, default=0)  # a pair has up to 4 special tokens
+        if plot_tokens <= room:
+            return None
+        return len(str(story).split()) * max(room, 1) // plot_tokens

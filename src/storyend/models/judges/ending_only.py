@@ -1,4 +1,4 @@
-"""A judge that never reads the story: what the Story Cloze Test's endings give away by their style."""
+"""A judge that never reads the story: it shows how much the Story Cloze Test's endings reveal by their style."""
 
 from __future__ import annotations
 
@@ -31,14 +31,16 @@ class EndingOnlyConfig(Settings):
 
 
 def features(ending: str, config: EndingOnlyConfig) -> dict[str, float]:
+    """The length of `ending`, and its word and character n-grams of the orders that `config` gives."""
     words = ["^", *words_of(ending), "$"]
-    text, size = f" {ending} ", config.character_order
-    word_grams = (words[at : at + n] for n in range(1, config.word_order + 1) for at in range(len(words) - n + 1))
-    return {
-        "length": len(words) / 4,
-        **{"w " + " ".join(gram): 1.0 for gram in word_grams},
-        **{"c " + text[at : at + size]: 0.5 for at in range(len(text) - size + 1)},
-    }
+    values = {"length": len(words) / 4}
+    for order in range(1, config.word_order + 1):
+        for start in range(len(words) - order + 1):
+            values["w " + " ".join(words[start : start + order])] = 1.0
+    text = f" {ending} "
+    for start in range(len(text) - config.character_order + 1):
+        values["c " + text[start : start + config.character_order]] = 0.5
+    return values
 
 
 class EndingOnly(FittedModel, JudgeModel):
@@ -54,12 +56,15 @@ class EndingOnly(FittedModel, JudgeModel):
     def fit(
         cls, config: EndingOnlyConfig, records: Sequence[Story], training: Any, on_step: Callable[[int, int], None]
     ) -> Self:
+        """Fits on all `records`, and scales the weights by a calibration that is found by cross-validation."""
         outcomes = []
         folds = min(_FOLDS, len(records)) if len(records) > 1 else 0
         for fold in range(folds):
-            judge = cls.regress(config, [story for place, story in enumerate(records) if place % folds != fold])
-            held = records[fold::folds]
-            outcomes += [(row, (story.label or 1) - 1) for row, story in zip(judge.score(held), held, strict=True)]
+            kept = [story for index, story in enumerate(records) if index % folds != fold]
+            held_out = records[fold::folds]
+            judge = cls.regress(config, kept)
+            for story, scores in zip(held_out, judge.score(held_out), strict=True):
+                outcomes.append((scores, (story.label or 1) - 1))
             on_step(fold + 1, folds + 1)
         scale = best_scale(outcomes) if outcomes else 1.0
         weights = cls.regress(config, records).weights
@@ -68,19 +73,26 @@ class EndingOnly(FittedModel, JudgeModel):
 
     @classmethod
     def regress(cls, config: EndingOnlyConfig, stories: Sequence[Story]) -> Self:
+        """An uncalibrated judge, fitted on the labelled `stories`."""
         from sklearn.feature_extraction import DictVectorizer
         from sklearn.linear_model import LogisticRegression
 
-        rows = [features(ending, config) for story in stories for ending in story.candidates]
-        right = [number == story.label for story in stories for number in range(1, len(story.candidates) + 1)]
-        counts = Counter(name for row in rows for name in row)
-        vectoriser = DictVectorizer().fit([{name: 1 for name in counts if counts[name] >= config.least_count}])
+        rows, is_right = [], []
+        counts: Counter[str] = Counter()
+        for story in stories:
+            for number, ending in enumerate(story.candidates, start=1):
+                row = features(ending, config)
+                rows.append(row)
+                is_right.append(number == story.label)
+                counts.update(row.keys())
+        frequent = {name: 1 for name, count in counts.items() if count >= config.least_count}
+        vectoriser = DictVectorizer().fit([frequent])
         regression = LogisticRegression(C=1 / config.regularisation, max_iter=1000)
-        regression.fit(vectoriser.transform(rows), right)
+        regression.fit(vectoriser.transform(rows), is_right)
         return cls(config, dict(zip(vectoriser.feature_names_, regression.coef_[0].tolist(), strict=True)))
 
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
-        return [[self._score(ending) for ending in story.candidates] for story in stories]
+        return [list(map(self._score, story.candidates)) for story in stories]
 
     def _score(self, ending: str) -> float:
         return sum(self.weights.get(name, 0.0) * value for name, value in features(ending, self.config).items())

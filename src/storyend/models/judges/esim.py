@@ -76,24 +76,26 @@ class Esim(NeuralModel, PairModel):
         return model
 
     def examples(self, records: Sequence[Pair]) -> list[Example]:
-        known = self.vocabulary
-        return [
-            Example(encode(known, pair.premise), encode(known, pair.hypothesis), NLI_LABELS.index(pair.label))
-            for pair in records
-        ]
+        examples = []
+        for pair in records:
+            premise = encode(self.vocabulary, pair.premise)
+            hypothesis = encode(self.vocabulary, pair.hypothesis)
+            examples.append(Example(premise, hypothesis, NLI_LABELS.index(pair.label)))
+        return examples
 
     def size(self, example: Example) -> int:
         return len(example.premise)
 
     def batch(self, examples: Sequence[Example], rng: Random | None = None) -> Batch:
         premises, hypotheses, labels = zip(*examples, strict=True)
-        return Batch(*pack([*premises, *hypotheses], self.device), torch.tensor(labels, device=self.device))
+        ids, sentences = pack([*premises, *hypotheses], self.device)
+        return Batch(ids, sentences, torch.tensor(labels, device=self.device))
 
     def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
         logits = self._pair_logits(batch)
         loss = cross_entropy(logits, batch.labels, self.class_weights, reduction="sum")
-        right = (logits.argmax(dim=1) == batch.labels).sum()
-        return {"label": Loss(loss, len(logits)), "accuracy": Loss(100 * right, len(logits), weight=0)}
+        correct = (logits.argmax(dim=1) == batch.labels).sum()
+        return {"label": Loss(loss, len(logits)), "accuracy": Loss(100 * correct, len(logits), weight=0)}
 
     def classify(self, pairs: Sequence[Pair]) -> Tensor:
         return self._pair_logits(self.batch(self.examples(pairs))).softmax(dim=1)
@@ -104,36 +106,47 @@ class Esim(NeuralModel, PairModel):
         return self.logits(hidden)
 
     def logits(self, hidden: Tensor) -> Tensor:
+        """(pair, label), from what `compare` returned."""
         logits: Tensor = self.classifier(self.dropout(hidden))
         return logits.float()
 
     def compare(self, ids: Tensor, sentences: Layout, premises: Tensor, hypotheses: Tensor) -> Tensor:
-        """The tanh layer, (pair, width), for pairs of sentences that are each encoded only once."""
+        """The hidden layer before the classifier: (pair, width). Each sentence is encoded only once.
+
+        Args:
+            ids: (word,), grouped into sentences by `sentences`.
+            premises, hypotheses: (pair,), the indices of each pair's sentences.
+        """
         states = self.encoder(self.dropout(self.words(ids)), sentences)
-        pairs = max(1, _TOKENS_AT_ONCE // sentences.longest)
-        chunks = zip(premises.split(pairs), hypotheses.split(pairs), strict=True)
+        chunk_size = max(1, _TOKENS_AT_ONCE // sentences.longest)
+        chunks = zip(premises.split(chunk_size), hypotheses.split(chunk_size), strict=True)
         return torch.cat([self._compose(states, sentences, *chunk) for chunk in chunks])
 
     def _compose(self, states: Tensor, sentences: Layout, premises: Tensor, hypotheses: Tensor) -> Tensor:
-        (a_rows, a_layout), (b_rows, b_layout) = sentences.take(premises), sentences.take(hypotheses)
-        a, b = states.index_select(0, a_rows), states.index_select(0, b_rows)
+        """Local inference and composition. As in the paper, a is the premise and b the hypothesis."""
+        a_rows, a_layout = sentences.take(premises)
+        b_rows, b_layout = sentences.take(hypotheses)
+        a = states.index_select(0, a_rows)
+        b = states.index_select(0, b_rows)
         a_padded, b_padded = a_layout.pad(a), b_layout.pad(b)
-        scores = a_padded @ b_padded.transpose(1, 2)
-        own = torch.cat([a, b])
-        aligned = torch.cat(
-            [
-                a_layout.unpad(_aligned(scores, b_padded, b_layout)),
-                b_layout.unpad(_aligned(scores.transpose(1, 2), a_padded, a_layout)),
-            ]
-        )
-        enhanced = self.project(torch.cat([own, aligned, own - aligned, own * aligned], dim=1)).relu()
-        both = Layout(torch.cat([a_layout.lengths, b_layout.lengths]), self.device)
-        composed = self.composer(self.dropout(enhanced), both)
-        pooled = torch.cat([both.mean(composed), both.max(composed)], dim=1)
-        hidden: Tensor = self.hidden(self.dropout(torch.cat(pooled.chunk(2), dim=1)))
+        scores = a_padded @ b_padded.transpose(1, 2)  # e_ij = a_i . b_j: (pair, a's word, b's word)
+
+        encoded = torch.cat([a, b])
+        a_aligned = a_layout.unpad(_aligned(scores, b_padded, b_layout))
+        b_aligned = b_layout.unpad(_aligned(scores.transpose(1, 2), a_padded, a_layout))
+        aligned = torch.cat([a_aligned, b_aligned])
+        # m = [a; a~; a - a~; a * a~], where a~ is `aligned`; and the same for b.
+        enhanced = self.project(torch.cat([encoded, aligned, encoded - aligned, encoded * aligned], dim=1)).relu()
+
+        layout = Layout(torch.cat([a_layout.lengths, b_layout.lengths]), self.device)
+        composed = self.composer(self.dropout(enhanced), layout)
+        pooled = torch.cat([layout.mean(composed), layout.max(composed)], dim=1)
+        pair_vectors = torch.cat(pooled.chunk(2), dim=1)  # v = [mean a; max a; mean b; max b]
+        hidden: Tensor = self.hidden(self.dropout(pair_vectors))
         return hidden.tanh()
 
 
 def _aligned(scores: Tensor, other: Tensor, layout: Layout) -> Tensor:
-    """For each word, the mixture of the other sentence's words that it matches."""
-    return scores.masked_fill(~layout.present[:, None], -torch.inf).softmax(dim=2) @ other
+    """For each word, the attention-weighted mean of the `other` sentence's states, whose layout is `layout`."""
+    weights = scores.masked_fill(~layout.present[:, None], -torch.inf).softmax(dim=2)
+    return weights @ other

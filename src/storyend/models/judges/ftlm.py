@@ -19,7 +19,7 @@ from storyend.records import Story
 class FtlmConfig(AdaptedConfig):
     base: str = Field("openai-community/gpt2", min_length=1)
     lm_weight: float = Field(0.5, ge=0)
-    lm_on_story: bool = True  # off, only the right ending is modelled, which spares most of the output layer's work
+    lm_on_story: bool = True  # if false, only the right ending is modelled, which saves output-layer work
 
 
 class Ftlm(AdaptedJudge):
@@ -33,7 +33,7 @@ class Ftlm(AdaptedJudge):
             raise StoryEndError(f"{base.name} is an encoder-decoder model. Set base to a causal language model.")
         self.adapt(self.language.network)
         width = self.network.config.hidden_size
-        # A few of a language model's features are a hundred times the rest, and would drown them.
+        # A few of a language model's features are a hundred times larger than the rest. The tanh bounds them.
         self.head = nn.Sequential(nn.Tanh(), nn.Linear(width, 1, bias=False))
 
     def items(self, stories: Sequence[Story]) -> list[Item]:
@@ -42,25 +42,39 @@ class Ftlm(AdaptedJudge):
     def _candidates(self, story: Story) -> list[Candidate]:
         room = self.language.ending_room
         plot = self.language.prompt(str(story), room=room)
-        endings = (self.language.encode(f" {ending}")[:room] for ending in story.candidates)
-        return [Candidate(([*plot, *ending], len(plot)), len(plot) + len(ending)) for ending in endings]
+        candidates = []
+        for ending in story.candidates:
+            tokens = plot + self.language.encode(f" {ending}")[:room]
+            candidates.append(Candidate(inputs=(tokens, len(plot)), length=len(tokens)))
+        return candidates
 
     def words_read(self, story: Story) -> int | None:
         return self.language.words_kept(str(story), room=self.language.ending_room)
 
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
-        return self._read(candidates, [candidate.length for candidate in candidates])[0]
+        scores, _ = self._read(candidates, unscored=[candidate.length for candidate in candidates])
+        return scores
 
     def forward(self, batch: Sequence[Item], step: int) -> dict[str, Loss]:
-        unscored = [
-            candidate.length if k != item.right else 1 if self.config.lm_on_story else candidate.inputs[1]
-            for item in batch
-            for k, candidate in enumerate(item.candidates)
-        ]
+        """The language-model loss covers only the right candidates, and does not count in validation."""
+        unscored = []
+        for item in batch:
+            for index, candidate in enumerate(item.candidates):
+                _, plot_length = candidate.inputs
+                if index != item.right:
+                    unscored.append(candidate.length)
+                elif self.config.lm_on_story:
+                    unscored.append(1)
+                else:
+                    unscored.append(plot_length)
         scores, losses = self._read(flattened(batch), unscored)
-        words = Loss(losses.sum(), len(losses), self.config.lm_weight * self.training)
-        return self.choice_losses(scores, batch) | {"words": words}
+        lm_weight = self.config.lm_weight if self.training else 0.0
+        lm_loss = Loss(losses.sum(), len(losses), lm_weight)
+        return self.choice_losses(scores, batch) | {"words": lm_loss}
 
     def _read(self, candidates: Sequence[Candidate], unscored: Sequence[int]) -> tuple[Tensor, Tensor]:
-        losses, states, layout = self.language.read([candidate.inputs[0] for candidate in candidates], unscored)
-        return self.head(states[layout.lengths.cumsum(0) - 1]).squeeze(1).float(), losses
+        """Each candidate's score, and the language-model losses of its tokens after the first `unscored`."""
+        sequences = [candidate.inputs[0] for candidate in candidates]
+        losses, states, layout = self.language.read(sequences, unscored)
+        last_states = states[layout.lengths.cumsum(0) - 1]
+        return self.head(last_states).squeeze(1).float(), losses

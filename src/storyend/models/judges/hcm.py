@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
 
 from storyend.metrics.calibration import best_scale
@@ -27,7 +28,11 @@ from storyend.text.spelling import calm
 from storyend.text.stories import fingerprint, record_key
 
 log = logging.getLogger(__name__)
-_FOLDS, _ASPECTS = 5, 3
+_FOLDS = 5
+_ASPECTS = 3
+
+_Parse = Callable[[list[str]], list[Tree]]
+_Probabilities = NDArray[np.float64]
 
 
 class HcmConfig(Settings):
@@ -46,7 +51,10 @@ class Hcm(FittedModel, JudgeModel):
     Config = HcmConfig
 
     def __init__(self, config: HcmConfig, aspects: Aspects, style: EndingOnly, weights: dict[str, Array]) -> None:
-        self.config, self.aspects, self.style, self.weights = config, aspects, style, weights
+        self.config = config
+        self.aspects = aspects
+        self.style = style
+        self.weights = weights
         self.parser = load_parser(config.parser)
         self.background: list[Story] = []
 
@@ -57,48 +65,55 @@ class Hcm(FittedModel, JudgeModel):
         if config.stories is None:
             log.warning("the aspects are learnt from the cloze items alone. For more, pass --set stories=FILE.")
         background = background_stories(config.stories) if config.stories else []
-        whole = [(*story.sentences, story.ending or "") for story in background]
-        whole = whole or [(*story.sentences, story.candidates[(story.label or 1) - 1]) for story in records]
+        if background:
+            complete_stories = [(*story.sentences, story.ending or "") for story in background]
+        else:
+            complete_stories = [(*story.sentences, story.candidates[_right_index(story)]) for story in records]
         parse = load_parser(config.parser).parse_cached
-        aspects = Aspects.learn(
-            _sentences(whole, parse), events=config.events, topics=config.topic_words, width=config.topic_width
-        )
+        analysed = _analyse(complete_stories, parse)
+        aspects = Aspects.learn(analysed, events=config.events, topics=config.topic_words, width=config.topic_width)
         model = cls(config, aspects, EndingOnly(EndingOnlyConfig(), {}), {})
         model.background = background
-        styles = model.style.score(records)
+
+        style_scores = model.style.score(records)  # all 0 so far
         if config.style and len(records) >= _FOLDS:
-            # Scores of endings that it has learnt would make the style look surer than it is.
+            # Cross-validated, because scores on its own training data would make the style look too reliable.
             for fold in range(_FOLDS):
-                kept = [story for place, story in enumerate(records) if place % _FOLDS != fold]
-                styles[fold::_FOLDS] = EndingOnly.regress(EndingOnlyConfig(), kept).score(records[fold::_FOLDS])
+                kept = [story for index, story in enumerate(records) if index % _FOLDS != fold]
+                fold_style = EndingOnly.regress(EndingOnlyConfig(), kept)
+                style_scores[fold::_FOLDS] = fold_style.score(records[fold::_FOLDS])
             model.style = EndingOnly.regress(EndingOnlyConfig(), records)
-        right = np.array([k == story.label for story in records for k in range(1, len(story.candidates) + 1)])
-        features = model._features(records, styles, parse)
-        model.weights = _fit_mixture(features, right, config.rounds, on_step)
-        outcomes = zip(model._scores(records, features), ((story.label or 1) - 1 for story in records), strict=True)
+
+        is_right = []
+        for story in records:
+            is_right += [number == story.label for number in range(1, len(story.candidates) + 1)]
+        features = model._features(records, style_scores, parse)
+        model.weights = _fit_mixture(features, np.array(is_right), config.rounds, on_step)
+        outcomes = zip(model._scores(records, features), map(_right_index, records), strict=True)
         model.weights["scale"] *= best_scale(list(outcomes))
         return model
 
-    def _features(
-        self, stories: Sequence[Story], styles: list[list[float]], parse: Callable[[list[str]], list[Tree]]
-    ) -> list[Array]:
-        """For each aspect, (ending, feature)."""
+    def _features(self, stories: Sequence[Story], style_scores: list[list[float]], parse: _Parse) -> list[Array]:
+        """For each aspect, (ending, feature). The last two features are the style score, and 1 for a bias."""
         texts = [(*story.sentences[-self.max_sentences :], *story.candidates) for story in stories]
-        rows = [
-            [[*own, style, 1] for own in self.aspects.features(read[: -len(scores)], ending)]
-            for read, scores in zip(_sentences(texts, parse), styles, strict=True)
-            for ending, style in zip(read[-len(scores) :], scores, strict=True)
-        ]
+        rows = []  # (ending, aspect, feature)
+        for sentences, scores in zip(_analyse(texts, parse), style_scores, strict=True):
+            plot, endings = sentences[: -len(scores)], sentences[-len(scores) :]
+            for ending, style in zip(endings, scores, strict=True):
+                rows.append([[*features, style, 1] for features in self.aspects.features(plot, ending)])
         return [np.array(aspect, np.float32) for aspect in zip(*rows, strict=True)]
 
     def _scores(self, stories: Sequence[Story], features: list[Array]) -> list[list[float]]:
-        prior, likely = _parts(features, self.weights)
-        right = (prior * likely).sum(axis=1).clip(1e-9, 1 - 1e-9)
-        scores = iter((np.log(right / (1 - right)) * self.weights["scale"]).tolist())
+        """The calibrated log-odds that each ending is right."""
+        prior, right_given_aspect = _mixture_terms(features, self.weights)
+        right = (prior * right_given_aspect).sum(axis=1).clip(1e-9, 1 - 1e-9)
+        log_odds = np.log(right / (1 - right))
+        scores = iter((log_odds * self.weights["scale"]).tolist())
         return [list(islice(scores, len(story.candidates))) for story in stories]
 
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
-        return self._scores(stories, self._features(stories, self.style.score(stories), self.parser.parse))
+        features = self._features(stories, self.style.score(stories), self.parser.parse)
+        return self._scores(stories, features)
 
     def validate(self, records: Sequence[Story]) -> dict[str, float]:
         return {"accuracy": self.accuracy(records)}
@@ -118,48 +133,68 @@ class Hcm(FittedModel, JudgeModel):
         words = {"events": list(aspects.events), "topics": list(aspects.topics), "style": self.style.weights}
         write_json(folder / checkpoint.VOCABULARY, words)
         arrays = self.weights | {"follows": aspects.follows, "moods": aspects.moods, "vectors": aspects.vectors}
-        checkpoint.write_tensors(folder / checkpoint.WEIGHTS, {name: torch.tensor(own) for name, own in arrays.items()})
+        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        checkpoint.write_tensors(folder / checkpoint.WEIGHTS, tensors)
 
     @classmethod
     def load(cls, folder: Path, config: HcmConfig) -> Self:
         words = checkpoint.read_json(folder, checkpoint.VOCABULARY)
-        arrays = {name: own.numpy() for name, own in checkpoint.read_tensors(folder / checkpoint.WEIGHTS)[0].items()}
+        tensors, _ = checkpoint.read_tensors(folder / checkpoint.WEIGHTS)
+        arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
         with checkpoint.reading(folder, checkpoint.VOCABULARY):
-            events, topics = ({word: k for k, word in enumerate(words[part])} for part in ("events", "topics"))
-            aspects = Aspects(events, topics, *map(arrays.pop, ("follows", "moods", "vectors")))
+            events = {event: index for index, event in enumerate(words["events"])}
+            topics = {word: index for index, word in enumerate(words["topics"])}
+            aspects = Aspects(events, topics, arrays.pop("follows"), arrays.pop("moods"), arrays.pop("vectors"))
             style = EndingOnly(EndingOnlyConfig(), words["style"])
         return cls(config, aspects, style, arrays)
 
 
-def _sentences(stories: Sequence[Sequence[str]], parse: Callable[[list[str]], list[Tree]]) -> list[list[Sentence]]:
+def _right_index(story: Story) -> int:
+    return (story.label or 1) - 1
+
+
+def _analyse(stories: Sequence[Sequence[str]], parse: _Parse) -> list[list[Sentence]]:
+    """Parses all the stories' sentences in one call, and extracts their events, topics and sentiment."""
     trees = iter(parse([calm(text) for story in stories for text in story]))
-    return [[Sentence.of(text, next(trees)) for text in story] for story in stories]
+    analysed = []
+    for story in stories:
+        analysed.append([Sentence.of(text, next(trees)) for text in story])
+    return analysed
 
 
-def _parts(features: list[Array], weights: dict[str, Array]) -> tuple[Any, Any]:
+def _mixture_terms(features: list[Array], weights: dict[str, Array]) -> tuple[_Probabilities, _Probabilities]:
     """P(z), and P(right | z): each (ending, aspect)."""
     from scipy.special import expit, softmax
 
-    logits = np.column_stack([own.astype(float) @ weights[f"aspect {z}"] for z, own in enumerate(features)])
-    return softmax(np.hstack(features).astype(float) @ weights["gate"].T, axis=1), expit(logits)
+    aspect_logits = [inputs.astype(float) @ weights[f"aspect {z}"] for z, inputs in enumerate(features)]
+    gate_logits = np.hstack(features).astype(float) @ weights["gate"].T
+    return softmax(gate_logits, axis=1), expit(np.column_stack(aspect_logits))
 
 
 def _fit_mixture(
-    features: list[Array], right: Any, rounds: int, on_step: Callable[[int, int], None]
+    features: list[Array], is_right: NDArray[np.bool_], rounds: int, on_step: Callable[[int, int], None]
 ) -> dict[str, Array]:
+    """Runs `rounds` of EM. Returns the weights of each aspect's classifier, and of the gate that gives P(z)."""
     from sklearn.linear_model import LogisticRegression
 
-    def fitted(inputs: Array, labels: Any, shares: Any) -> Any:
-        return LogisticRegression(fit_intercept=False, max_iter=1000).fit(inputs, labels, shares).coef_
+    def regress(inputs: Array, labels: NDArray[np.generic], sample_weights: _Probabilities) -> Array:
+        regression = LogisticRegression(fit_intercept=False, max_iter=1000).fit(inputs, labels, sample_weights)
+        coefficients: Array = regression.coef_
+        return coefficients
 
     weights = {"scale": np.ones(1, np.float32)}
-    shares = np.full((len(right), _ASPECTS), 1 / _ASPECTS)
-    every, aspects = np.tile(np.hstack(features), (_ASPECTS, 1)), np.repeat(range(_ASPECTS), len(right))
+    posterior: _Probabilities = np.full((len(is_right), _ASPECTS), 1 / _ASPECTS)
+    # The gate is trained on each ending once for each aspect, weighted by that aspect's posterior.
+    gate_inputs = np.tile(np.hstack(features), (_ASPECTS, 1))
+    gate_labels = np.repeat(range(_ASPECTS), len(is_right))
     for done in range(1, rounds + 1):
-        weights |= {f"aspect {z}": fitted(own, right, shares[:, z])[0] for z, own in enumerate(features)}
-        weights["gate"] = fitted(every, aspects, shares.T.ravel())
-        prior, likely = _parts(features, weights)
-        joint = prior * np.where(right[:, None], likely, 1 - likely)
-        shares = joint / joint.sum(axis=1, keepdims=True)
+        # M step.
+        for z, inputs in enumerate(features):
+            weights[f"aspect {z}"] = regress(inputs, is_right, posterior[:, z])[0]
+        weights["gate"] = regress(gate_inputs, gate_labels, posterior.T.ravel())
+        # E step.
+        prior, right_given_aspect = _mixture_terms(features, weights)
+        joint = prior * np.where(is_right[:, None], right_given_aspect, 1 - right_given_aspect)
+        posterior = joint / joint.sum(axis=1, keepdims=True)
         on_step(done, rounds)
     return weights

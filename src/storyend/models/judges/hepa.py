@@ -45,5 +45,6 @@ class Hepa(HingeJudge):
         return model
 
     def raw_scores(self, batch: Batch) -> Tensor:
-        scores: Tensor = self.scorer(torch.cat(self.content(self.words(batch.texts.ids), batch.texts), dim=1))
+        plot, ending = self.content(self.words(batch.texts.ids), batch.texts)
+        scores: Tensor = self.scorer(torch.cat([plot, ending], dim=1))
         return scores.squeeze(1)

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from random import Random
 from typing import Annotated, Any, Literal, Self
 
@@ -33,8 +32,8 @@ from storyend.text.stories import fingerprint, record_key
 from storyend.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
-TRACKED = 4  # the last sentences, whose logic is followed
-_BATCH = 64
+TRACKED = 4  # the number of last sentences that the logic unit compares with the ending
+_BATCH_SIZE = 64
 
 
 class LogicConfig(Settings):
@@ -53,7 +52,7 @@ class LogicConfig(Settings):
     products: bool = True
     sentiment: bool = True
     shorten_stories: float = Field(0.1, ge=0, le=1)
-    stories: str | None = Field(None, exclude=True)  # this run's alone: a fine-tuning must not look for the file
+    stories: str | None = Field(None, exclude=True)  # not saved: fine-tuning must not look for the file
     wrong_endings: str | None = Field(None, exclude=True)
     written_share: float = Field(1.0, ge=0, le=4)
     rehearsal: float = Field(0.25, ge=0, le=4)
@@ -70,28 +69,32 @@ class Logic(HingeJudge):
 
     def __init__(self, config: LogicConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
-        esim = config.esim_config or EsimConfig()
-        self.esim = Esim(esim, vocabulary)
+        esim_config = config.esim_config or EsimConfig()
+        self.esim = Esim(esim_config, vocabulary)
         self.tunes_esim = "logic" in config.units and not config.freeze_esim
         if not self.tunes_esim:
             self.esim.requires_grad_(False)
         self.esim.classifier.requires_grad_(self.tunes_esim and config.nli_probabilities)
         self.dropout = Dropout(config.dropout)
         self.words = self.content = self.tracker = None
-        inputs = 0
+        scorer_inputs = 0
         if "content" in config.units:
-            self.words = self.esim.words if config.esim_vectors else WordVectors(len(vocabulary), esim.word_width)
+            word_width = esim_config.word_width
+            self.words = self.esim.words if config.esim_vectors else WordVectors(len(vocabulary), word_width)
             self.content = ContentUnit(
-                "gru", inputs=esim.word_width, width=config.width, dropout=config.dropout, ending_as_story=True
+                "gru", inputs=word_width, width=config.width, dropout=config.dropout, ending_as_story=True
             )
-            inputs += (2 + config.products) * 2 * config.width
+            content_vectors = 3 if config.products else 2  # the plot, the ending, and perhaps their product
+            scorer_inputs += content_vectors * 2 * config.width
         if "logic" in config.units:
-            features = esim.width + len(NLI_LABELS) * config.nli_probabilities
+            features = esim_config.width
+            if config.nli_probabilities:
+                features += len(NLI_LABELS)
             self.tracker = Recurrent("gru", inputs=features, width=config.tracker_width, both_ways=True)
-            inputs += TRACKED * 2 * config.tracker_width
-        self.scorer = score_unit(inputs=inputs, width=config.score_width, dropout=config.dropout)
+            scorer_inputs += TRACKED * 2 * config.tracker_width
+        self.scorer = score_unit(inputs=scorer_inputs, width=config.score_width, dropout=config.dropout)
         self.mood = MoodUnit(sentences=TRACKED) if config.sentiment else None
-        self._mixed_in: list[tuple[float, list[Item]]] = []
+        self._mixed_in: list[tuple[float, list[Item]]] = []  # pools of extra items, each with its share of a batch
 
     @classmethod
     def prepare(cls, config: LogicConfig, records: Sequence[Story], load: Loader) -> Self:
@@ -121,12 +124,14 @@ class Logic(HingeJudge):
             return super().stages(records)
         log.info("pre-training on %d stories, against wrong endings made by rule", len(self._stories))
         stories = cloze_items(self._stories, self.vocabulary, self.esim.words.weight)
-        made = [replace(item, made=True) for item in super().examples(stories)]
+        synthetic = [replace(item, synthetic=True) for item in super().examples(stories)]
         if self.mood:
-            # Endings that were turned round by rule would teach the mood unit the rule, so it sees none.
-            made = [_adding(item, "moods", torch.zeros(len(item.endings), TRACKED + 1)) for item in made]
-        extracted = self._extracted(made)
-        self._mixed_in = [(config.rehearsal, made if self.tunes_esim else extracted)]
+            # Endings that were reversed by rule would teach the mood unit that rule, so its inputs are zero here.
+            synthetic = [
+                _with_feature(item, "moods", torch.zeros(len(item.endings), TRACKED + 1)) for item in synthetic
+            ]
+        extracted = self._with_esim_features(synthetic)
+        self._mixed_in = [(config.rehearsal, synthetic if self.tunes_esim else extracted)]
         if self._written:
             self._mixed_in.append((config.written_share, self.examples(self._written)))
         in_esim = {id(parameter) for parameter in self.esim.parameters()}
@@ -141,13 +146,15 @@ class Logic(HingeJudge):
         return [Stage("pretrain", extracted, parameters, settings), *super().stages(records)]
 
     def batch(self, examples: Sequence[Item], rng: Random | None = None) -> Batch:
-        """After pre-training, other items join each batch, so that no fold ever holds them out.
+        """After pre-training, extra items are added to each batch. Adding them here keeps them out of the folds.
 
-        Cloze items have no ending that is off the topic, so without rehearsal the judge forgets those.
+        Cloze items have no off-topic endings, so without rehearsal the judge forgets how to reject those.
         """
-        if rng and not examples[0].made:
-            drawn = [rng.choices(items, k=round(share * len(examples))) for share, items in self._mixed_in]
-            examples = [*examples, *chain(*drawn)]
+        if rng and not examples[0].synthetic:
+            extra = []
+            for share, items in self._mixed_in:
+                extra += rng.choices(items, k=round(share * len(examples)))
+            examples = [*examples, *extra]
         return super().batch(examples, rng)
 
     def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
@@ -162,33 +169,37 @@ class Logic(HingeJudge):
     def examples(self, records: Sequence[Story]) -> list[Item]:
         items = super().examples(records)
         if self.mood:
-            items = [_adding(item, "moods", _moods(story)) for item, story in zip(items, records, strict=True)]
-        return items if self.tunes_esim else self._extracted(items)
+            items = [_with_feature(item, "moods", _moods(story)) for item, story in zip(items, records, strict=True)]
+        return items if self.tunes_esim else self._with_esim_features(items)
 
     @torch.no_grad()
-    def _extracted(self, items: list[Item]) -> list[Item]:
-        """With the features of ESIM as it now is, which are thus computed once for all epochs."""
+    def _with_esim_features(self, items: list[Item]) -> list[Item]:
+        """Adds the features from ESIM's current weights, so that they are computed once for all epochs."""
         if self.tracker is None:
             return items
         self.esim.eval()
         extracted = []
-        for start in range(0, len(items), _BATCH):
-            some = items[start : start + _BATCH]
-            features = self.extract(self.batch(some).texts).cpu().split([len(item.endings) for item in some])
-            extracted += [_adding(item, "esim", own) for item, own in zip(some, features, strict=True)]
+        for start in range(0, len(items), _BATCH_SIZE):
+            batch = items[start : start + _BATCH_SIZE]
+            features = self.extract(self.batch(batch).texts).cpu()
+            by_item = features.split([len(item.endings) for item in batch])
+            for item, item_features in zip(batch, by_item, strict=True):
+                extracted.append(_with_feature(item, "esim", item_features))
         return extracted
 
     def extract(self, texts: Texts) -> Tensor:
-        """(ending, TRACKED, feature): ESIM on each of the last sentences against the ending."""
+        """(ending, TRACKED, feature): ESIM's features for each of the last sentences, paired with the ending."""
         plots, endings = texts.plots, texts.endings
         present = _tracked(texts)
-        back = torch.arange(-TRACKED, 0, device=self.device)
-        premises = (plots.lengths.cumsum(0)[endings.owners, None] + back)[present]
+        plot_ends = plots.lengths.cumsum(0)[endings.owners, None]
+        offsets = torch.arange(-TRACKED, 0, device=self.device)
+        # Both are (pair,), indices into `texts.sentences`, where the endings follow all the plots' sentences.
+        premises = (plot_ends + offsets)[present]
         hypotheses = len(plots.owners) + present.nonzero()[:, 0]
-        # Earlier sentences are not the logic unit's to read, so they are not encoded either.
+        # Only the sentences that are in a pair are encoded.
         used, pairs = torch.stack([premises, hypotheses]).unique(return_inverse=True)
         tokens, sentences = texts.sentences.take(used)
-        hidden = self.esim.compare(texts.ids[tokens], sentences, *pairs).float()
+        hidden = self.esim.compare(texts.ids[tokens], sentences, pairs[0], pairs[1]).float()
         if self.config.nli_probabilities:
             hidden = torch.cat([hidden, self.esim.logits(hidden).softmax(dim=1)], dim=1)
         return hidden.new_zeros(*present.shape, hidden.shape[1]).index_put((present,), hidden)
@@ -198,11 +209,15 @@ class Logic(HingeJudge):
         parts = []
         if self.content and self.words:
             plot, ending = self.content(self.words(texts.ids), texts)
-            parts += [plot, ending, plot * ending][: 2 + self.config.products]
+            parts += [plot, ending]
+            if self.config.products:
+                parts.append(plot * ending)
         if self.tracker:
+            # Cached features are masked again, because the story may have been shortened since.
             features = batch.features["esim"] * present[..., None] if "esim" in batch.features else self.extract(texts)
             steps = Layout([TRACKED] * len(features), self.device)
-            parts.append(self.tracker(self.dropout(features.flatten(0, 1)), steps).view(len(features), -1))
+            states = self.tracker(self.dropout(features.flatten(0, 1)), steps)
+            parts.append(states.view(len(features), -1))
         scores: Tensor = self.scorer(torch.cat(parts, dim=1)).squeeze(1)
         if self.mood:
             moods = batch.features["moods"]
@@ -218,9 +233,10 @@ def _tracked(texts: Texts) -> Tensor:
 
 def _moods(story: Story) -> Tensor:
     """(ending, TRACKED + 1): the sentiment of the last sentences, and of the ending."""
-    plot = [*[0.0] * TRACKED, *map(sentiment, story.sentences[-TRACKED:])][-TRACKED:]
+    sentiments = [sentiment(sentence) for sentence in story.sentences[-TRACKED:]]
+    plot = [0.0] * (TRACKED - len(sentiments)) + sentiments
     return torch.tensor([[*plot, sentiment(ending)] for ending in story.candidates])
 
 
-def _adding(item: Item, name: str, features: Tensor) -> Item:
+def _with_feature(item: Item, name: str, features: Tensor) -> Item:
     return replace(item, features={**item.features, name: features})

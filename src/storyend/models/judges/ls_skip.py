@@ -34,22 +34,26 @@ class LsSkip(AdaptedJudge):
         self.encoder = SentenceEncoder(base)
         self.adapt(self.encoder.network)
         widths = [self.network.config.hidden_size, *config.widths]
-        layers = [
-            part for pair in pairwise(widths) for part in (nn.Dropout(config.dropout), nn.Linear(*pair), nn.ReLU())
-        ]
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise(widths):
+            layers += [nn.Dropout(config.dropout), nn.Linear(inputs, outputs), nn.ReLU()]
         self.scorer = nn.Sequential(*layers, nn.Linear(widths[-1], 1, bias=False))
 
     def items(self, stories: Sequence[Story]) -> list[Item]:
         vectors = self.encoder([text for story in stories for text in (story.sentences[-1], *story.candidates)])
-
-        def item(story: Story) -> Item:
-            sums = (vectors[story.sentences[-1]] + vectors[ending] for ending in story.candidates)
-            return Item.of(story, [Candidate(own * len(own) ** 0.5, 1) for own in sums])
-
-        return list(map(item, stories))
+        items = []
+        for story in stories:
+            candidates = []
+            for ending in story.candidates:
+                summed = vectors[story.sentences[-1]] + vectors[ending]
+                scaled = summed * len(summed) ** 0.5  # from about unit length to about unit variance
+                candidates.append(Candidate(scaled, length=1))
+            items.append(Item.of(story, candidates))
+        return items
 
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
-        scores: Tensor = self.scorer(torch.stack([candidate.inputs for candidate in candidates]).to(self.device))
+        inputs = torch.stack([candidate.inputs for candidate in candidates]).to(self.device)
+        scores: Tensor = self.scorer(inputs)
         return scores.squeeze(1).float()
 
     def forward(self, batch: Sequence[Item], step: int) -> dict[str, Loss]:

@@ -1,7 +1,7 @@
-"""Makes cloze items of plain stories, for pre-training.
+"""Makes cloze items from plain stories, for pre-training.
 
-An ending from any other story is told by its names and its topic, which teaches no logic. So a wrong
-ending is that of the most similar story, under this story's name, or the story's own turned round.
+An ending from a random story is given away by its names and its topic, which teaches no logic. So a wrong ending
+is either that of the most similar story, with this story's names, or the right ending with its meaning reversed.
 """
 
 from __future__ import annotations
@@ -30,25 +30,27 @@ _VOICES = {
     "she": ("she", "her"),
     "they": ("they", "their", "them"),
 }
-_SEARCHED = 500  # stories among which the most similar is sought: among more, its ending would often fit
+_POOL_SIZE = 500  # stories that are searched for the most similar one; in a larger pool, its ending would often fit
 
 
 def cloze_items(stories: Sequence[Story], vocabulary: Vocabulary, vectors: Tensor) -> list[Story]:
+    """Gives `stories` wrong endings. `vectors` (word, width), for the words of `vocabulary`, measure similarity."""
     rng = Random(0)
-    words = [re.findall(r"[A-Za-z]+", str(story)) for story in stories]
-    counts = Counter(chain(*words))
-    names = [[word for word in line if _is_name(word, counts)] for line in words]
-    topics = _topics(stories, names, vocabulary, vectors)
+    story_words = [re.findall(r"[A-Za-z]+", str(story)) for story in stories]
+    counts = Counter(chain(*story_words))
+    names = []
     by_voice = defaultdict(list)
-    for index, line in enumerate(words):
-        own = Counter(map(str.lower, line))
-        by_voice[max(_VOICES, key=lambda voice: sum(own[word] for word in _VOICES[voice]))].append(index)
+    for index, words in enumerate(story_words):
+        names.append([word for word in words if _is_name(word, counts)])
+        by_voice[_voice(words)].append(index)
+    topics = _topics(stories, names, vocabulary, vectors)
 
     items = []
     for group in by_voice.values():
-        for rows in torch.tensor(group).split(_SEARCHED):
-            similarity = (topics[rows] @ topics[rows].T).fill_diagonal_(-torch.inf)
-            for index, other in zip(rows.tolist(), rows[similarity.argmax(dim=1)].tolist(), strict=True):
+        for pool in torch.tensor(group).split(_POOL_SIZE):
+            similarity = (topics[pool] @ topics[pool].T).fill_diagonal_(-torch.inf)
+            nearest = pool[similarity.argmax(dim=1)]
+            for index, other in zip(pool.tolist(), nearest.tolist(), strict=True):
                 right = stories[index].ending or ""
                 borrowed = _renamed(stories[other].ending or "", names[other], names[index])
                 wrong = [text for text in (borrowed, opposite(right, rng)) if text and text != right]
@@ -57,39 +59,54 @@ def cloze_items(stories: Sequence[Story], vocabulary: Vocabulary, vectors: Tenso
     return items
 
 
+def _voice(words: Sequence[str]) -> str:
+    """The key of `_VOICES` whose pronouns a story uses most."""
+    counts = Counter(map(str.lower, words))
+
+    def pronoun_count(voice: str) -> int:
+        return sum(counts[pronoun] for pronoun in _VOICES[voice])
+
+    return max(_VOICES, key=pronoun_count)
+
+
 def _is_name(word: str, counts: Counter[str]) -> bool:
     return word.istitle() and len(word) > 1 and counts[word] > 5 * counts[word.lower()]
 
 
-def _renamed(ending: str, theirs: Sequence[str], ours: Sequence[str]) -> str:
-    swaps = dict(zip(dict.fromkeys(theirs), dict.fromkeys(ours), strict=False))
+def _renamed(ending: str, old_names: Sequence[str], new_names: Sequence[str]) -> str:
+    """Swaps the names in `ending`, pairing the old with the new in order of first appearance."""
+    swaps = dict(zip(dict.fromkeys(old_names), dict.fromkeys(new_names), strict=False))
     return re.sub(r"[A-Za-z]+", lambda word: swaps.get(word[0], word[0]), ending)
 
 
 def _topics(
     stories: Sequence[Story], names: Sequence[Sequence[str]], vocabulary: Vocabulary, vectors: Tensor
 ) -> Tensor:
-    """(story, width): the direction of each plot's word vectors, where rare words count for more."""
-    plots = [
-        sorted(set(encode(vocabulary, str(story))) - set(vocabulary.encode(map(str.lower, own))))
-        for story, own in zip(stories, names, strict=True)
-    ]
+    """(story, width): the IDF-weighted sum of each plot's word vectors, without names, at unit length."""
+    plots = []
+    for story, story_names in zip(stories, names, strict=True):
+        word_ids = set(encode(vocabulary, str(story)))
+        name_ids = set(vocabulary.encode(map(str.lower, story_names)))
+        plots.append(sorted(word_ids - name_ids))
     ids = torch.tensor(list(chain(*plots)), dtype=torch.long)
-    rarity = (len(plots) / ids.bincount()[ids]).log()
+    idf = (len(plots) / ids.bincount()[ids]).log()
     offsets = torch.tensor([0, *map(len, plots[:-1])]).cumsum(0)
-    return normalize(embedding_bag(ids, vectors.detach().cpu(), offsets, mode="sum", per_sample_weights=rarity))
+    return normalize(embedding_bag(ids, vectors.detach().cpu(), offsets, mode="sum", per_sample_weights=idf))
 
 
 def written_items(stories: Sequence[Story], file: str) -> list[Story]:
-    """Cloze items of the stories that `file` has a wrong ending for. It names them by hash, and so holds none."""
+    """Cloze items for those `stories` that have a wrong ending in `file`.
+
+    Each line of the file is a story's hash, a tab and the wrong ending. So it holds none of the stories' text.
+    """
     source = Source(file)
     by_key = {record_key(story).hex(): story for story in stories}
-    rows = (line.strip().partition("\t") for line in source.lines())
-    items = [
-        Story(story.sentences, candidates=checked_endings([story.ending or "", wrong]), label=1)
-        for key, _, wrong in rows
-        if (story := by_key.get(key))
-    ]
+    items = []
+    for line in source.lines():
+        key, _, wrong = line.strip().partition("\t")
+        if story := by_key.get(key):
+            candidates = checked_endings([story.ending or "", wrong])
+            items.append(Story(story.sentences, candidates=candidates, label=1))
     if not items:
         raise StoryEndError(f"{source.name} names none of the stories. Set stories to ROCStories' training set.")
     return items
