@@ -70,11 +70,11 @@ class EncoderLayer(nn.Module):
         attention_norm, feed_forward_norm = self.norms
         tokens = tokens + self.dropout(self.own_out(attended))
         if self.norm_first:
-            tokens = tokens + self.dropout(self.feed_forward(feed_forward_norm(tokens)))
+            output: Tensor = tokens + self.dropout(self.feed_forward(feed_forward_norm(tokens)))
         else:
             tokens = attention_norm(tokens)
-            tokens = feed_forward_norm(tokens + self.dropout(self.feed_forward(tokens)))
-        return tokens
+            output = feed_forward_norm(tokens + self.dropout(self.feed_forward(tokens)))
+        return output
 
 
 def _attend_after_prefix(prefix: Memory, query: Tensor, keys: Tensor, values: Tensor, visible: Tensor) -> Tensor:
