@@ -1,15 +1,16 @@
 """The limits outside which `make bench` reports a regression.
 
 Each leaves a margin beyond the worst figure measured on AMD EPYC and Intel Xeon CPUs, with one thread and torch's
-CPU build. The comments give the measured range. Absolute times depend too much on the CPU to have a limit.
+CPU build. The comments give the measured range, which includes runs on a busy machine. Absolute times depend too much
+on the CPU to have a limit.
 """
 
 # Speed, relative to another implementation.
 MIN_BEAM_VS_GENERATE = 1.25  # 1.6 to 2.61
 MIN_BEAM_VS_CTRANSLATE2 = 0.6  # 0.79 to 0.95
 MIN_SAMPLING_VS_GENERATE = 1.8  # 2.45 to 4.49
-MIN_SAMPLING_VS_CTRANSLATE2 = 0.9  # 1.15 to 1.40
-MIN_CROSS_ENCODER_VS_SENTENCE_TRANSFORMERS = 1.15  # 1.44 to 2.79
+MIN_SAMPLING_VS_CTRANSLATE2 = 0.65  # 0.85 to 1.40
+MIN_CROSS_ENCODER_VS_SENTENCE_TRANSFORMERS = 1.0  # 1.25 to 2.79
 MIN_TRAINING_VS_DENSE = 2.5  # 3.21 to 3.62
 MIN_TRAINING_SHARE_OF_PEAK_FLOPS = 0.33  # 0.44 to 0.68
 
