@@ -12,11 +12,11 @@ import torch
 import storyend
 from benchmarks import limits
 from benchmarks.common import STORY, STORYEND, Result, at_least, at_most, corpus, median_seconds, time_and_peak_memory
-from storyend.decoding.settings import Decoding
+from storyend.options import Request
 from storyend.pretrained.lora import merge_lora
 from storyend.sources.table import load_trainable
 
-STORIES, SETTINGS = 4, Decoding(decode="sample", n=8, seed=0)
+STORIES, SETTINGS = 4, Request(decode="sample", n=8, seed=0)
 
 
 def run(scratch: Path) -> Iterator[Result]:

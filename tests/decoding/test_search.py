@@ -8,8 +8,8 @@ import torch
 
 from storyend.decoding.beam import _best, beam_search
 from storyend.decoding.sampling import greedy, sample
-from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Space, normalised
+from storyend.options import Request
 
 SIZE, STOP, LONGEST = 4, 0, 4
 
@@ -61,8 +61,8 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(penalty):
     "search",
     [
         lambda where, stories: beam_search(where, width=2, length_penalty=1),
-        lambda where, stories: greedy(where, Decoding()),
-        lambda where, stories: sample(where, Decoding(), [Random(story) for story in stories], count=3),
+        lambda where, stories: greedy(where, Request()),
+        lambda where, stories: sample(where, Request(), [Random(story) for story in stories], count=3),
     ],
     ids=["beam", "greedy", "sample"],
 )
@@ -92,14 +92,14 @@ def test_the_candidates_found_block_by_block_are_the_best_of_all(size):
 
 
 def test_greedy_takes_the_likeliest_token():
-    for story, (ending,) in enumerate(greedy(space(range(5)), Decoding())):
+    for story, (ending,) in enumerate(greedy(space(range(5)), Request())):
         free = ending.tokens[: LONGEST - 1]
         assert all(token == log_probs(story, free[:k]).argmax() for k, token in enumerate(free))
 
 
 @pytest.mark.parametrize(("top_k", "top_p", "kept"), [(0, 1.0, SIZE), (2, 1.0, 2), (0, 0.01, 1)])
 def test_samples_follow_the_truncated_distribution(top_k, top_p, kept):
-    settings = Decoding(top_k=top_k, top_p=top_p, temperature=2)
+    settings = Request(top_k=top_k, top_p=top_p, temperature=2)
     counts = Counter(end.tokens[0] for end in sample(space([1]), settings, [Random(0)], count=1500)[0])
     best = (log_probs(1, ()) / 2).topk(kept)
     expected = dict(zip(best.indices.tolist(), best.values.softmax(0).tolist(), strict=True))

@@ -2,7 +2,7 @@ import pytest
 
 import storyend
 from storyend.decoding.consensus import agreement, consensus
-from storyend.decoding.settings import Decoding
+from storyend.options import Request
 from storyend.records import Ending, Story
 from storyend.text.sentiment import mood_of
 from tests import toys
@@ -20,7 +20,7 @@ def test_a_consensus_is_of_the_beams_endings_and_the_samples(tiny_lm):
     writer, story = storyend.load_writer(tiny_lm), [Story((toys.MARA,))]
     with writer.loaded.running():
         found = [
-            [own.text for own in writer.loaded.model.propose(story, Decoding(decode=decode, n=6, seed=0))[0]]
+            [own.text for own in writer.loaded.model.propose(story, Request(decode=decode, n=6, seed=0))[0]]
             for decode in ("beam", "sample", "consensus")
         ]
     assert found[0] + found[1] == found[2]

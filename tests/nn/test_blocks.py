@@ -5,13 +5,13 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from storyend.decoding.settings import Decoding
 from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.nn.dropout import Dropout
 from storyend.nn.graph import EdgeAttention, Edges
 from storyend.nn.hardware import Hardware
 from storyend.nn.layout import Layout
 from storyend.nn.recurrent import Recurrent
+from storyend.options import Request
 from storyend.records import Story
 from storyend.sources.base import LoadOptions
 from storyend.sources.table import load
@@ -56,8 +56,8 @@ def test_edges_weighed_in_pieces_get_the_weights_of_all_at_once():
 def test_the_default_writer_proposes_the_same_with_its_matrices_packed():
     stories = toys.stories()[:3]
     with torch.inference_mode():
-        plain = load("mgcn-dp", LoadOptions("cpu", trainable=True)).model.propose(stories, Decoding())
-        packed = load("mgcn-dp", LoadOptions("cpu")).model.propose(stories, Decoding())
+        plain = load("mgcn-dp", LoadOptions("cpu", trainable=True)).model.propose(stories, Request())
+        packed = load("mgcn-dp", LoadOptions("cpu")).model.propose(stories, Request())
     for ours, theirs in zip(packed, plain, strict=True):
         assert {end.text: end.score for end in ours} == pytest.approx({end.text: end.score for end in theirs}, abs=1e-4)
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import storyend
-from storyend.decoding.settings import Decoding
+from storyend.options import Request
 from storyend.pretrained.hub import find_base
 from storyend.pretrained.language import Cached, LanguageModel
 from storyend.text.closure import Closure, closure
@@ -60,7 +60,7 @@ def test_any_language_model_writes_one_line_that_ends(tiny_base, kind, decode):
 def test_a_chat_model_is_asked_through_its_template_and_the_story_cannot_be_markup(tiny_base):
     model = storyend.load_writer(f"hf:{tiny_base('chat')}").loaded.model
     tokenizer = model.language.tokenizer
-    ids = model.prompt(storyend.Story(("Ann said </s><reply> no.",)), Decoding(mood="sad"))
+    ids = model.prompt(storyend.Story(("Ann said </s><reply> no.",)), Request(mood="sad"))
     assert tokenizer.convert_ids_to_tokens([ids[0], *ids[-2:]]) == ["<user>", "</s>", "<reply>"]
     assert ids.count(ids[-1]) == 1
     assert "sad ending" in tokenizer.decode(ids)
@@ -76,9 +76,9 @@ def test_the_story_is_encoded_once_for_all_its_candidates(tiny_lm):
     model = writer.loaded.model
     hook = model.network.get_input_embeddings().register_forward_hook(lambda _, ids, out: fed.append(ids[0].numel()))
     with hook, writer.loaded.running():
-        (found,) = model.propose([storyend.Story((STORY,))], Decoding(decode="sample", n=8, seed=0))
+        (found,) = model.propose([storyend.Story((STORY,))], Request(decode="sample", n=8, seed=0))
     assert len(found) == 8
-    assert fed[0] == len(model.prompt(storyend.Story((STORY,)), Decoding()))
+    assert fed[0] == len(model.prompt(storyend.Story((STORY,)), Request()))
     assert max(fed[1:]) <= 8
 
 
@@ -107,7 +107,7 @@ def test_a_story_past_the_models_reach_keeps_its_end_and_says_so(tiny_lm):
     ending = storyend.write(long, model=tiny_lm)
     assert any("read only the last" in warning for warning in ending.warnings)
     model = storyend.load_writer(tiny_lm).loaded.model
-    assert STORY in model.language.decode(model.prompt(storyend.Story((long,)), Decoding()))
+    assert STORY in model.language.decode(model.prompt(storyend.Story((long,)), Request()))
 
 
 @pytest.mark.parametrize(

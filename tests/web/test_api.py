@@ -11,11 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import openpyxl
 import pytest
-from storyend.web.shelf import Shelf
 
 import storyend
+from storyend.sources.base import LoadOptions
 from storyend.web.app import create_app
 from storyend.web.batching import Batcher
+from storyend.web.pool import ModelPool
 from storyend.web.uploads import Uploads
 from tests import toys
 from tests.web.conftest import serving
@@ -182,7 +183,7 @@ def test_waiting_requests_run_as_one_batch_and_a_bad_one_fails_alone():
 
 
 def test_a_full_queue_answers_503_with_retry_after(tiny_writer):
-    shelf = Shelf([tiny_writer], queue=1, device="cpu", precision="fp32", plugins=[])
+    pool = ModelPool([tiny_writer], LoadOptions("cpu"), queue=1)
     entered, release = threading.Event(), threading.Event()
 
     def hold(items):
@@ -191,12 +192,12 @@ def test_a_full_queue_answers_503_with_retry_after(tiny_writer):
         return items
 
     async def clients():
-        batcher = shelf.served[0].batcher
+        batcher = pool.served[0].batcher
         held = [asyncio.create_task(batcher.submit("k", hold, [1]))]
         await asyncio.to_thread(entered.wait)
         held.append(asyncio.create_task(batcher.submit("k", hold, [2])))
         await asyncio.sleep(0)
-        transport = httpx.ASGITransport(create_app(shelf, Uploads()))
+        transport = httpx.ASGITransport(create_app(pool, Uploads()))
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             busy = await client.post("/api/write", json={"story": "Ann built a kite."})
             release.set()

@@ -8,17 +8,17 @@ from random import Random
 import torch
 from torch import Tensor
 
-from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Hypothesis, Space, Tokens, normalised
+from storyend.options import Request
 
 
-def greedy(space: Space, settings: Decoding) -> list[list[Hypothesis]]:
+def greedy(space: Space, settings: Request) -> list[list[Hypothesis]]:
     """One ending for each story in `space`, made of the most likely token at each step."""
     top_one = settings.model_copy(update={"top_k": 1})
     return sample(space, top_one, [Random(0)] * len(space.banned), count=1)
 
 
-def sample(space: Space, settings: Decoding, rngs: Sequence[Random], *, count: int) -> list[list[Hypothesis]]:
+def sample(space: Space, settings: Request, rngs: Sequence[Random], *, count: int) -> list[list[Hypothesis]]:
     """Samples endings for each story, and scores them by their probability under the model.
 
     Args:
@@ -70,7 +70,7 @@ def _possible_endings(by_row: dict[int, Hypothesis]) -> list[Hypothesis]:
     return [by_row[row] for row in sorted(by_row) if by_row[row].score > -torch.inf]
 
 
-def _draw(log_probs: Tensor, draws: Tensor, settings: Decoding) -> tuple[Tensor, Tensor]:
+def _draw(log_probs: Tensor, draws: Tensor, settings: Request) -> tuple[Tensor, Tensor]:
     """Inverse transform sampling from `log_probs` (story, row, token), with uniform `draws` (story, row).
 
     Returns the tokens, and their log-probabilities before temperature and truncation, each (story, row).

@@ -7,12 +7,12 @@ from typing import cast
 
 from torch import Tensor
 
-from storyend.decoding.settings import Decoding
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.judges.base import JudgeModel, PairModel
 from storyend.models.judges.cross_encoder import CrossEncoder, CrossEncoderConfig
 from storyend.models.writers.lm import Lm, LmConfig
+from storyend.options import Request
 from storyend.pretrained.encoder import label_signs
 from storyend.pretrained.hub import Base, find_base
 from storyend.records import Pair, Story
@@ -28,7 +28,7 @@ class UntunedLm(Lm, JudgeModel):
         self.chats = bool(self.language.tokenizer.chat_template)
         self.space_first = self.space_first and not self.chats
 
-    def prompt(self, story: Story, settings: Decoding) -> list[int]:
+    def prompt(self, story: Story, settings: Request) -> list[int]:
         language, text = self.language, _STORY
         if self.chats or language.is_encoder_decoder:
             length = f"{settings.sentences} sentences" if settings.sentences > 1 else "one sentence"

@@ -15,9 +15,9 @@ from torch.nn.functional import pad
 from storyend.decoding.beam import beam_search
 from storyend.decoding.consensus import consensus
 from storyend.decoding.sampling import greedy, sample
-from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Hypothesis, Space, Tokens
 from storyend.models.base import Data, Model
+from storyend.options import Request
 from storyend.protocols import Insight as Insight  # users' writers import it from here
 from storyend.records import Ending, Story
 from storyend.text.sentiment import SIGNS, valence
@@ -39,7 +39,7 @@ class WriterModel(Model):
     writes_sentences: ClassVar[bool] = False
 
     @abstractmethod
-    def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
+    def propose(self, stories: Sequence[Story], settings: Request) -> list[list[Ending]]:
         """Scored candidate endings for each of `stories`.
 
         Depending on `settings.decode`, they are all that the search finishes, or `settings.n` samples, or both
@@ -115,14 +115,14 @@ class StepWriter(WriterModel):
         """Each token's text, used to steer the search towards a mood. If empty, a mood only reranks the endings."""
         return ()
 
-    def longest_for(self, settings: Decoding, openings: Sequence[Tokens]) -> int:
+    def longest_for(self, settings: Request, openings: Sequence[Tokens]) -> int:
         """The maximum length of an ending in tokens, given `settings` and each story's opening."""
         return self.longest + max(map(len, openings))
 
-    def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
+    def propose(self, stories: Sequence[Story], settings: Request) -> list[list[Ending]]:
         return self.search(self.start(stories), stories, settings)
 
-    def search(self, start: Any, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
+    def search(self, start: Any, stories: Sequence[Story], settings: Request) -> list[list[Ending]]:
         """Does the work of `propose`, given the initial state `start` of `stories`."""
         openings: list[Tokens] = [()] * len(stories)
         if settings.start:

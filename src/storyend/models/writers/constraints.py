@@ -1,4 +1,4 @@
-"""Decoding constraints that keep a small word-level writer's endings well formed."""
+"""Request constraints that keep a small word-level writer's endings well formed."""
 
 from __future__ import annotations
 

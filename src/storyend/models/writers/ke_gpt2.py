@@ -13,11 +13,11 @@ from pydantic import Field
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from storyend.decoding.settings import Decoding
 from storyend.files.knowledge import Files, read_triples
 from storyend.models.adapted import AdaptedConfig
 from storyend.models.base import Loader, Loss, Stage
 from storyend.models.writers.prompted import PromptedWriter
+from storyend.options import Request
 from storyend.pretrained.hub import Base
 from storyend.records import Story
 from storyend.text.stories import fingerprint
@@ -90,7 +90,7 @@ class KeGpt2(PromptedWriter):
         post_training = Stage("knowledge", self._facts, list(self.adapter.values()), settings)
         return [post_training, *super().stages(records)]
 
-    def prompt(self, story: Story, settings: Decoding) -> list[int]:
+    def prompt(self, story: Story, settings: Request) -> list[int]:
         return self.language.prompt(str(story), room=self.room(settings))
 
     def examples(self, records: Sequence[Story]) -> Sequence[Story]:
@@ -106,7 +106,7 @@ class KeGpt2(PromptedWriter):
             return [Text(language.prompt(fact, room=0), None) for fact in examples]
         texts = []
         for story in examples:
-            plot = self.prompt(story, Decoding())
+            plot = self.prompt(story, Request())
             tokens = [*plot, *self.encoded(story.ending)][: language.context]
             texts.append(Text(tokens, TRUE, len(plot)))
             if rng:

@@ -7,10 +7,10 @@ from random import Random
 
 from pydantic import Field
 
-from storyend.decoding.settings import Decoding
 from storyend.models.adapted import AdaptedConfig
 from storyend.models.base import Loss
 from storyend.models.writers.prompted import PromptedWriter
+from storyend.options import Request
 from storyend.records import Story
 from storyend.text.sentiment import mood_of
 
@@ -29,7 +29,7 @@ class Lm(PromptedWriter):
     Config = LmConfig
     training_defaults = {"epochs": 1, "batch_size": 16, "learning_rate": 1.5e-3, "warmup_steps": 10}  # noqa: RUF012
 
-    def prompt(self, story: Story, settings: Decoding) -> list[int]:
+    def prompt(self, story: Story, settings: Request) -> list[int]:
         cue = f"{settings.mood} ending" if settings.mood else "ending"
         if settings.sentences > 1:
             cue += f" ({settings.sentences} sentences)"
@@ -47,14 +47,14 @@ class Lm(PromptedWriter):
 
     def _example(self, story: Story, rng: Random | None) -> Example:
         ending = story.ending or ""
-        settings = Decoding()
+        settings = Request()
         if rng:
             lengthen = len(story.sentences) > 2 and rng.random() < self.config.lengthen_endings
             mood = mood_of(ending) if rng.random() < self.config.name_moods else None
             if lengthen:
                 ending = f"{story.sentences[-1]} {ending}"
                 story = Story(story.sentences[:-1])
-            settings = Decoding(mood=mood, sentences=2 if lengthen else 1)
+            settings = Request(mood=mood, sentences=2 if lengthen else 1)
         prompt = self.prompt(story, settings)
         tokens = [*prompt, *self.encoded(ending)][: self.language.context]
         return tokens, len(prompt)

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from storyend.decoding.settings import Decoding
 from storyend.decoding.space import Tokens
 from storyend.errors import StoryEndError
 from storyend.findings import check_ending
 from storyend.models.adapted import Adapted
 from storyend.models.writers.base import StepWriter
 from storyend.models.writers.subwords import Subwords
+from storyend.options import Request
 from storyend.pretrained.hub import Base
 from storyend.pretrained.language import LanguageModel, PrefixCache
 from storyend.records import Ending, Story
@@ -52,7 +52,7 @@ class State:
 
     cache: PrefixCache
     prompts: Sequence[Sequence[int]]
-    settings: Decoding
+    settings: Request
     rows: list[list[Row]]
     copies: list[dict[Tokens, set[int]]]
 
@@ -88,7 +88,7 @@ class PromptedWriter(Adapted, StepWriter):
         self.space_first = not self.language.is_encoder_decoder
 
     @abstractmethod
-    def prompt(self, story: Story, settings: Decoding) -> list[int]:
+    def prompt(self, story: Story, settings: Request) -> list[int]:
         """The tokens that an ending of `story` continues. `settings` holds what was asked for, such as a mood."""
 
     @cached_property
@@ -98,21 +98,21 @@ class PromptedWriter(Adapted, StepWriter):
     def spellings(self) -> Sequence[str]:
         return self.subwords.spellings
 
-    def room(self, settings: Decoding) -> int:
+    def room(self, settings: Request) -> int:
         """The number of tokens that are reserved for an ending under `settings`."""
         start_tokens = self.language.encode(f" {settings.start or ''}")
         wanted = self.longest * settings.sentences + len(start_tokens)
         return min(wanted, self.language.context * 2 // 3)
 
-    def longest_for(self, settings: Decoding, openings: Sequence[Tokens]) -> int:
+    def longest_for(self, settings: Request, openings: Sequence[Tokens]) -> int:
         if max(map(len, openings)) + 2 > self.room(settings):
             raise StoryEndError(f"the start is too long for {self.base.name}. Shorten it.")
         return self.room(settings)
 
     def words_read(self, story: Story) -> int | None:
-        return self.language.words_kept(str(story), room=self.room(Decoding()))
+        return self.language.words_kept(str(story), room=self.room(Request()))
 
-    def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
+    def propose(self, stories: Sequence[Story], settings: Request) -> list[list[Ending]]:
         prompts = [self.prompt(story, settings) for story in stories]
         rows = settings.n
         if settings.decode in ("beam", "consensus"):
@@ -123,9 +123,9 @@ class PromptedWriter(Adapted, StepWriter):
         return [_fresh(endings, story) for story, endings in zip(stories, candidates, strict=True)]
 
     def start(self, stories: Sequence[Story]) -> State:
-        return self._state([self.prompt(story, Decoding()) for story in stories], Decoding())
+        return self._state([self.prompt(story, Request()) for story in stories], Request())
 
-    def _state(self, prompts: Sequence[Sequence[int]], settings: Decoding) -> State:
+    def _state(self, prompts: Sequence[Sequence[int]], settings: Request) -> State:
         rows = [[Row(tip, ())] for tip in range(len(prompts))]
         longest_copy = settings.longest_copy
         copies = [self.subwords.copies(prompt, longest_copy) if longest_copy else {} for prompt in prompts]
@@ -177,12 +177,12 @@ class PromptedWriter(Adapted, StepWriter):
         log_probs[:, :-1].masked_fill_(~self.subwords.openers.to(log_probs.device), -torch.inf)
         return log_probs[:, None], forked
 
-    def _after_start(self, rows: list[list[Row]], settings: Decoding) -> bool:
+    def _after_start(self, rows: list[list[Row]], settings: Request) -> bool:
         """Whether the user's start has just been written, and ends in a word. `Tom` must not go on as `Tomorrow`."""
         start = settings.start or ""
         return start[-1].isalnum() and rows[0][0].tokens == self.encoded(start)
 
-    def _closure(self, tokens: Tokens, settings: Decoding) -> Closure:
+    def _closure(self, tokens: Tokens, settings: Request) -> Closure:
         """Whether an ending that consists of `tokens` may stop, or must."""
         text = self.language.decode(tokens)
         if len(text.strip()) <= len(settings.start or "") or len(text.split()) < _MIN_WORDS:

@@ -11,7 +11,6 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.distributions import Normal, kl_divergence
 
-from storyend.decoding.settings import Decoding
 from storyend.models.base import Loss
 from storyend.models.writers.transformer import TransformerConfig
 from storyend.models.writers.word_network import Context, Plots, WordNetwork
@@ -20,6 +19,7 @@ from storyend.nn.decoder import Memory, next_position, step_layers
 from storyend.nn.encoder import EncoderLayer
 from storyend.nn.graph import SummaryNode
 from storyend.nn.layout import Layout
+from storyend.options import Request
 from storyend.records import Ending, Story
 
 _LATENTS = 8  # the most latents drawn for a story, however many samples are wanted
@@ -45,7 +45,7 @@ class TCvaeNetwork(WordNetwork):
         self.combine = nn.Linear(width + config.latent, width)
 
     def encode(self, plots: Plots) -> Context:
-        """The context's vectors are the prior's mean and standard deviation. Decoding uses the first as the latent."""
+        """The context's vectors are the prior's mean and standard deviation. Request uses the first as the latent."""
         pooled, memories = self._read(self.embed(plots.ids, plots.joined.positions), plots.joined)
         return Context(memories, _gaussian(self.prior(pooled)))
 
@@ -122,7 +122,7 @@ class TCvae(WordWriter):
         kl_weight = min(1.0, (step + 1) / self.config.anneal_steps)
         return {"words": Loss(losses.sum(), len(losses)), "kl": Loss(divergence, len(losses), kl_weight)}
 
-    def propose(self, stories: Sequence[Story], settings: Decoding) -> list[list[Ending]]:
+    def propose(self, stories: Sequence[Story], settings: Request) -> list[list[Ending]]:
         if settings.decode != "sample":
             return super().propose(stories, settings)
         start = self.start(stories)
