@@ -11,7 +11,9 @@ from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
 
 Mood = Literal["happy", "sad"]
 Decode = Literal["beam", "greedy", "sample", "consensus"]
-Layout = Literal["rocstories", "sentences", "cloze", "table", "guan", "lines", "paragraphs", "single", "nli", "conllu"]
+Layout = Literal[
+    "rocstories", "sentences", "cloze", "table", "guan", "lines", "paragraphs", "sections", "single", "nli", "conllu"
+]
 LastSentence = Literal["context", "ending"]
 
 
@@ -60,15 +62,21 @@ class ReadKeywords(TypedDict, total=False):
     layout: Annotated[
         Layout | None,
         Help(
-            "For text: lines, paragraphs or single. Also rocstories, sentences, cloze, table, guan, nli or conllu.",
+            "For text: lines, paragraphs, sections or single. "
+            "Also rocstories, sentences, cloze, table, guan, nli or conllu.",
             "NAME",
         ),
     ]
-    story_column: Annotated[str | None, Help("The column that holds the stories.", "NAME")]
+    story_column: Annotated[
+        list[str] | str | None,
+        Help("The column that holds the stories; if repeated, they are joined in order.", "NAME"),
+    ]
     ending_column: Annotated[str | None, Help("The column that holds the endings.", "NAME")]
     id_column: Annotated[str | None, Help("The column that holds the ids.", "NAME")]
-    sheet: Annotated[str | int | None, Help("A workbook's sheet, by name or number.", "NAME")]
-    encoding: Annotated[str | None, Help("The encoding, if it is not UTF-8, UTF-16 or Windows-1252.", "NAME")]
+    sheet: Annotated[
+        str | int | None, Help("A workbook's sheet, by name or number, or the key of a JSON list.", "NAME")
+    ]
+    encoding: Annotated[str | None, Help("The encoding, if it is not detected rightly.", "NAME")]
     last_sentence: Annotated[LastSentence | None, Help("What a story's last sentence is.")]
     skip_bad: Annotated[bool | None, Help("Report a bad row and go on.")]
 

@@ -121,7 +121,7 @@ def test_a_classs_endings_come_back_with_a_rank(cli, tmp_path):
     assert cli(*command, "--ending-column", "my ending").refuses("row 4", "is empty")
     assert cli(*command, "--ending-column", "my ending", "--skip-bad").status == 0
     ranked = [(row[0], row[2]) for row in openpyxl.load_workbook(tmp_path / "ranked.xlsx").active.values]
-    assert ranked == [("Pupil", "rank"), ("Ann", 2), ("Bo", None), ("Cy", 1)]
+    assert ranked == [("Class 4", None), ("Pupil", "rank"), ("Ann", 2), ("Bo", None), ("Cy", 1)]
 
 
 @pytest.mark.parametrize(

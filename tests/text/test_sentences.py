@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from storyend import StoryEndError
 from storyend.text.cleaning import clean, close_up
 from storyend.text.sentences import split_sentences
-from storyend.text.stories import as_story
+from storyend.text.stories import as_story, with_full_stop
 
 
 @pytest.mark.parametrize(
@@ -25,10 +25,30 @@ from storyend.text.stories import as_story
         "He waited... and waited...|Nothing came.",
         "They live on Elm St.|It is quiet.",
         "He said no.|She left.",
+        '"Is anyone home?" Aunt Wilma asked from behind the door.|Nobody was.',
+        '"Wait!" the old man called, and they did.',
+        '"It will hold." he said.|"It will not." Tom said.|"Fine."|Ann said nothing more.',
+        '"Run!"|She called her mother that night.',
+        "It was . . . a rabbit.|He waited . . .|Nothing came.",
+        "Bram watched Jeopardy! with his aunt.|We saw Tom!|we ran.",
+        "He teaches (he says so.) at the school.|Turn to p. 55.",
+        "1. Ann fell.|2. She got up.",
     ],
 )
 def test_splits_where_a_person_would(marked):
     assert split_sentences(marked.replace("|", " ")) == tuple(marked.split("|"))
+
+
+def test_a_missing_space_ends_a_sentence_but_not_a_name():
+    assert split_sentences("Bo ran.A dog barked!It bit Mr.Lee.") == ("Bo ran.", "A dog barked!", "It bit Mr.Lee.")
+    assert len(split_sentences("She saw it on Amazon.Com and on www.shop.Example today.")) == 1
+
+
+@pytest.mark.parametrize(
+    ("last", "closed"), [("They hid", "They hid."), ("They hid!", "They hid!"), ('"Go."', '"Go."')]
+)
+def test_a_last_sentence_gets_a_missing_full_stop(last, closed):
+    assert with_full_stop(as_story(["It rained", last])).sentences == ("It rained", closed)
 
 
 def test_line_breaks_end_sentences_only_where_nothing_else_does():

@@ -122,6 +122,7 @@ def test_an_upload_comes_back_with_endings_and_no_formula(server):
     book.save(content)
     job = uploaded(server.client, "../<b>class</b>.xlsx", content.getvalue())
     assert (job["state"], job["done"], job["total"]) == ("done", 2, 2)
+    assert (job["skipped"], job["summary"].partition(".")[0]) == (1, "1 ending written, 1 row skipped")
     assert job["warnings"][0].startswith("skipped b>.xlsx, row 3")
     sheet = openpyxl.load_workbook(io.BytesIO(server.client.get(f"/api/uploads/{job['id']}/file").content)).active
     assert (sheet["B2"].value, sheet["B2"].data_type, sheet["D2"].value) == (

@@ -21,7 +21,7 @@ from storyend.errors import StoryEndError
 from storyend.files.entries import read_entries
 from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
-from storyend.files.results import RESULT_FORMATS, Shape, save_choices, save_written
+from storyend.files.results import RESULT_FORMATS, Shape, save_choices, save_written, written_summary
 from storyend.files.sinks import TABLE_FORMATS, open_sink
 from storyend.inference.judge import JudgeLike, as_judge
 from storyend.inference.writer import WriterLike, as_writer
@@ -79,6 +79,7 @@ def write_file(
         inputs += reading.files
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         total = reading.survey() if reading else 1
+        _shape(reading).require_fits(sink)
         writer = as_writer(model, load_options(device, precision, plugin, base))
         results = _reported(writer.write_many(stories, judge=judge, **write_options), total, on_step)
         if sink.format == "text":
@@ -86,6 +87,8 @@ def write_file(
             sink.write_lines(written_line(result, separator) for result in results)
         else:
             save_written(sink, results, _shape(reading), request.n)
+    if reading and reading.tally.bad_rows:
+        log.info("%s", written_summary(reading.tally))
 
 
 def choose_file(
@@ -143,6 +146,8 @@ def _choose_for_story(
         inputs.append(endings_file)
     item = replace(as_story(story), candidates=checked_endings(endings))
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
+        if entries:
+            entries.shape.require_fits(sink)
         (choice,) = _reported([as_judge(model, loading).choose(item)], 1, on_step)
         if sink.format == "text":
             sink.write_lines(choice_lines(choice))
@@ -163,6 +168,7 @@ def _choose_for_items(
     with open_sink(output, format, RESULT_FORMATS, [*reading.files, *model_files(model)]) as sink:
         most_endings = max((len(item.candidates) or 1 for item in reading if isinstance(item, Story)), default=0)
         total = reading.survey()
+        _shape(reading).require_fits(sink)
         results = _reported(as_judge(model, loading).choose_many(reading), total, on_step)
         if sink.format == "text":
             sink.write_lines(map(choice_line, results))
@@ -171,13 +177,13 @@ def _choose_for_items(
 
 
 def _stories_in(file: FileName, options: ReadOptions, *, endings: bool = False) -> Reading:
-    reading = Reading(file, options, endings=endings)
+    reading = Reading(file, options, endings=endings, stories_only=not endings)
     reading.require_stories()
     return reading
 
 
 def _shape(reading: Reading | None) -> Shape:
-    return Shape(reading.table.columns, reading.options.skip_bad) if reading else Shape()
+    return Shape(reading.table.columns, reading.options.skip_bad, reading.table) if reading else Shape()
 
 
 def _reported(results: Iterable[Result], total: int, on_step: OnStep) -> Iterator[Result]:

@@ -19,7 +19,7 @@ from storyend.records import BadRow, Story
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.table import load
 from storyend.storage.opening import FileName, shown_name
-from storyend.text.stories import as_story, checked_endings, checked_text
+from storyend.text.stories import as_story, checked_ending, checked_endings
 
 
 class Named(NamedTuple):
@@ -53,7 +53,7 @@ def _row(number: int, item: Any) -> Story | BadRow:
         return item
     story = as_story(item, str(number)) if isinstance(item, Story) else Story((), str(number), item)
     if not story.candidates:
-        checked_text(story.ending or "", f"the reference ending of item {number}")
+        checked_ending(story.ending or "", f"the reference ending of item {number}")
     elif story.label not in range(1, len(story.candidates) + 1):
         raise StoryEndError(f"item {number} has the label {story.label}. Give the right ending's number, from 1.")
     if story.candidates:

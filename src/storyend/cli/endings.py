@@ -16,7 +16,7 @@ from storyend.errors import StoryEndError
 
 Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
 _OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
-_FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx|post|gz|xz|bz2)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx?|docx|md|post|gz|xz|bz2)", re.IGNORECASE)
 
 
 @with_flags(WRITING, _OUTPUT, READING, RUNNING, BASE)

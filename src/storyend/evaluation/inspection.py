@@ -37,8 +37,8 @@ def inspect(readings: Sequence[Reading]) -> Checked:
             file=reading.name,
             layout=LAYOUT_NAMES[reading.layout],
             count=len(records),
-            facts=(*_unread_parts(reading), *_story_facts(records), *_label_facts(records)),
-            oddities=_oddities(records),
+            facts=(*reading.places(), *_unread_parts(reading), *_story_facts(records), *_label_facts(records)),
+            oddities=(*reading.warnings(), *_oddities(records)),
             bad_rows=tuple(row.error for row in rows if isinstance(row, BadRow)),
         )
         inspections.append(inspection)
@@ -71,12 +71,14 @@ def _overlap(first: _FileKeys, second: _FileKeys) -> Overlap:
 
 def _unread_parts(reading: Reading) -> Iterator[str]:
     columns = reading.columns
-    used = {columns.story, columns.ending, columns.label, columns.id, *columns.sentences, *columns.candidates}
+    used = {*columns.texts, columns.label, columns.id}
     unused = [name for name in reading.table.columns if name.strip() and name not in used]
     if unused and reading.layout != "conllu":
         yield f"columns that are not read: {', '.join(unused[:20])}"
-    if reading.left_out:
-        yield f"{reading.left_out} rows labelled - are left out"
+    if reading.table.skipped:
+        yield f"skipped {', '.join(reading.table.skipped)}"
+    if reading.tally.unlabelled:
+        yield f"{reading.tally.unlabelled} rows labelled - are left out"
 
 
 def _story_facts(records: Sequence[Record]) -> Iterator[str]:

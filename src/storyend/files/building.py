@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from enum import Enum
 
 from storyend.errors import StoryEndError
 from storyend.files.columns import Columns
-from storyend.files.rows import cell_text, is_blank
+from storyend.files.labels import read_label
+from storyend.files.markers import without_markers
+from storyend.files.rows import cell_text, is_blank, shortened
 from storyend.records import NLI_LABELS, Cells, Pair, Story
-from storyend.text.stories import as_story, check_length, checked_endings, checked_text
+from storyend.text.stories import as_story, check_length, checked_ending, checked_endings, checked_text
 
-UNLABELLED = ("-", "-1")
+_UNLABELLED = ("-", "-1")
+_NLI_LABELS_BY_NUMBER = {str(number): name for number, name in enumerate(NLI_LABELS)}
+
+
+class Needs(Enum):
+    """What a command needs of each row. A fault in any other cell does not make the row bad."""
+
+    STORY = "the story alone, to write an ending for it"
+    ENDINGS = "an ending or several, to choose between"
+    REFERENCE = "the right ending, to train or score"
+    SOUND_CELLS = "no ending, but whatever is given must be sound"
 
 
 def build_pair(cells: Cells, columns: Columns, id: str) -> Pair | None:
@@ -20,75 +31,107 @@ def build_pair(cells: Cells, columns: Columns, id: str) -> Pair | None:
     if columns.label is None:
         raise StoryEndError("the pair has no label. Add a gold_label column.")
     label = cell_text(cells.get(columns.label)).lower()
-    if label in UNLABELLED:
+    if label in _UNLABELLED:
         return None
-    label = {str(number): name for number, name in enumerate(NLI_LABELS)}.get(label, label)
+    label = _NLI_LABELS_BY_NUMBER.get(label, label)
     if label not in NLI_LABELS:
-        raise StoryEndError(f"{columns.label} is {label[:30]!r}. Use {', '.join(NLI_LABELS)}, or 0, 1, 2 for them.")
-    premise, hypothesis = (_text(cells, name) for name in columns.sentences)
+        raise StoryEndError(
+            f"{columns.label} is {shortened(label)!r}. Use {', '.join(NLI_LABELS)}, or 0, 1, 2 for them."
+        )
+    premise, hypothesis = (checked_text(_text(cells, name), name) for name in columns.sentences)
     return Pair(premise, hypothesis, label, id)
 
 
-def build_story(cells: Cells, columns: Columns, id: str, *, last_is_ending: bool, needs_ending: bool) -> Story:
-    ending = _raw(cells, columns.ending) if columns.ending else ""
-    if columns.story is not None:
-        value = cells.get(columns.story)
-        if is_blank(value):
-            raise StoryEndError(f"{columns.story} is empty. Fill it in.")
-        sentences = as_story(value if isinstance(value, list) else _raw(cells, columns.story)).sentences
-        if last_is_ending:
-            sentences, ending = sentences[:-1], sentences[-1]
+def build_story(cells: Cells, columns: Columns, id: str, *, last_is_ending: bool, needs: Needs) -> Story:
+    """With `last_is_ending`, the last sentence is taken off the story and becomes its reference ending."""
+    if columns.story:
+        sentences, last_sentence = _from_running_text(cells, columns.story, last_is_ending)
+        ending_name = "the ending"
     else:
-        fixed = columns.layout == "cloze" or (columns.layout == "rocstories" and last_is_ending)
-        names = columns.sentences if fixed else _without_empty_tail(cells, columns.sentences, keep=1)
-        check_length(sum(len(_raw(cells, name)) for name in names))
-        if last_is_ending:
-            columns, names = replace(columns, ending=names[-1]), names[:-1]
-            ending = _raw(cells, columns.ending or "")
-        sentences = tuple(_text(cells, name) for name in names)
+        names = _sentence_columns(cells, columns, last_is_ending)
+        check_length(sum(len(_text(cells, name)) for name in names))
+        ending_name = names[-1]
+        last_sentence = _text(cells, names.pop()) if last_is_ending else ""
+        sentences = [checked_text(_text(cells, name), name) for name in names]
     if not sentences:
         raise StoryEndError("the story has one sentence, and that is its ending. Give at least two.")
+    checked_sentences = as_story(sentences).sentences
 
-    candidates = _candidates(cells, columns)
-    label = _label(cells, columns, len(candidates))
-    if ending or (needs_ending and not candidates):
-        checked_text(ending, columns.ending or "the ending")
-    # A reference keeps its spelling, which the `whitespace` and `13a` conventions score.
-    return Story(as_story(sentences).sentences, id, " ".join(ending.split()) or None, candidates, label, cells)
+    ending = ""
+    candidates: tuple[str, ...] = ()
+    try:
+        candidates = _candidates(cells, columns)
+        given_ending = last_sentence
+        if columns.ending and not last_is_ending:
+            given_ending, ending_name = _text(cells, columns.ending), columns.ending
+        if given_ending or (needs in (Needs.ENDINGS, Needs.REFERENCE) and not candidates):
+            checked_ending(given_ending, ending_name)
+        # A reference keeps its spelling, which the `whitespace` and `13a` conventions score.
+        ending = " ".join(given_ending.split())
+    except StoryEndError:
+        if needs is not Needs.STORY:
+            raise
+    label = _label(cells, columns, len(candidates), needs)
+    return Story(checked_sentences, id, ending or None, candidates, label, cells)
+
+
+def _from_running_text(cells: Cells, names: Sequence[str], last_is_ending: bool) -> tuple[list[str], str]:
+    """The sentences of the story's columns, in order, and the ending if it is taken from them."""
+    sentences: list[str] = []
+    for name in names:
+        value = cells.get(name)
+        if isinstance(value, list):
+            parts = [without_markers(part) if isinstance(part, str) else part for part in value]
+            # A list of one string is a text in brackets, not a story of one sentence.
+            is_one_text = len(parts) == 1 and isinstance(parts[0], str)
+            sentences += as_story(parts[0] if is_one_text else parts).sentences
+        elif not is_blank(value):
+            sentences += as_story(_text(cells, name)).sentences
+    if not sentences:
+        raise StoryEndError(f"{names[0]} is empty. Fill it in.")
+    ending = sentences.pop() if last_is_ending else ""
+    return sentences, ending
+
+
+def _sentence_columns(cells: Cells, columns: Columns, last_is_ending: bool) -> list[str]:
+    has_fixed_length = columns.layout == "cloze" or (columns.layout == "rocstories" and last_is_ending)
+    if has_fixed_length:
+        return list(columns.sentences)
+    return _without_empty_tail(cells, columns.sentences, keep=1)
 
 
 def _candidates(cells: Cells, columns: Columns) -> tuple[str, ...]:
     if not columns.candidates:
         return ()
-    listed = cells.get(columns.candidates[0])
-    if isinstance(listed, list):
-        return checked_endings(item.get("text", "") if isinstance(item, dict) else item for item in listed)
-    return checked_endings([_text(cells, name) for name in _without_empty_tail(cells, columns.candidates, keep=2)])
+    first_cell = cells.get(columns.candidates[0])
+    if isinstance(first_cell, list):
+        return checked_endings(item.get("text", "") if isinstance(item, dict) else item for item in first_cell)
+    names = _without_empty_tail(cells, columns.candidates, keep=2)
+    return checked_endings([checked_ending(_text(cells, name), name) for name in names])
 
 
-def _label(cells: Cells, columns: Columns, candidates: int) -> int | None:
-    given = cell_text(cells.get(columns.label or "")).removesuffix(".0") if columns.label else ""
-    if not given:
-        return None
-    if given not in map(str, range(1, candidates + 1)):
-        raise StoryEndError(
-            f"{columns.label} is {given[:30]}, which is out of range. "
-            f"Give the right ending's number, from 1 to {candidates}."
-        )
-    return int(given)
+def _label(cells: Cells, columns: Columns, candidate_count: int, needs: Needs) -> int | None:
+    try:
+        label = read_label(cells, columns, candidate_count)
+    except StoryEndError:
+        if needs in (Needs.STORY, Needs.ENDINGS):
+            return None
+        raise
+    if needs is Needs.REFERENCE and candidate_count and label is None:
+        raise StoryEndError(f"{columns.label} is empty. Give the right ending's number.")
+    return label
 
 
-def _without_empty_tail(cells: Cells, names: Sequence[str], *, keep: int) -> Sequence[str]:
-    filled = [number for number, name in enumerate(names, start=1) if not is_blank(cells.get(name))]
-    return names[: max([keep, *filled])]
-
-
-def _raw(cells: Cells, name: str) -> str:
-    value: Any = cells.get(name)
-    if isinstance(value, list | dict | bool):
-        raise StoryEndError(f"{name} holds a {type(value).__name__}. Give it as text.")
-    return cell_text(value)
+def _without_empty_tail(cells: Cells, names: Sequence[str], *, keep: int) -> list[str]:
+    """`names` up to the last one whose cell is filled, and at least `keep` of them."""
+    kept = list(names)
+    while len(kept) > keep and is_blank(cells.get(kept[-1])):
+        kept.pop()
+    return kept
 
 
 def _text(cells: Cells, name: str) -> str:
-    return checked_text(_raw(cells, name), name)
+    value = cells.get(name)
+    if isinstance(value, list | dict | bool):
+        raise StoryEndError(f"{name} holds a {type(value).__name__}. Give it as text.")
+    return without_markers(cell_text(value)).strip()

@@ -12,22 +12,36 @@ from storyend.files.rows import column_key
 
 IDS = ("id", "storyid", "inputstoryid", "pairid")
 _LABELS = ("answerrightending", "goldlabel", "label")
+_STORY_KEYS = frozenset(["story", "sentence1", "inputsentence1", "premise"])
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The column that holds each part of a record. For NLI, `sentences` are premise and hypothesis."""
+    """The columns that hold each part of a record.
+
+    `story` are columns of running text, which are joined. `sentences` hold one sentence each, or for NLI the premise
+    and the hypothesis. `first_label` is the label that stands for the first of the `candidates`.
+    """
 
     layout: str
-    story: str | None = None
+    story: Sequence[str] = ()
     sentences: Sequence[str] = ()
     ending: str | None = None
     candidates: Sequence[str] = ()
     label: str | None = None
     id: str | None = None
+    first_label: int = 1
+
+    @property
+    def texts(self) -> list[str]:
+        """Every column whose text is read."""
+        ending = [self.ending] if self.ending else []
+        return [*self.story, *self.sentences, *ending, *self.candidates]
 
 
 class Header:
+    """Finds columns by name, whatever their case or spacing."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self.names: dict[str, list[str]] = {}
         for name in names:
@@ -35,63 +49,95 @@ class Header:
 
     def find(self, *wanted: str | None) -> str | None:
         """The first of the wanted columns that is there."""
-        for key in (column_key(name) for name in wanted if name):
-            if len(self.names.get(key, ())) > 1:
-                raise StoryEndError(f"two columns are named {self.names[key][0]}. Rename one of them.")
-            if key in self.names:
-                return self.names[key][0]
+        for name in filter(None, wanted):
+            matches = self.names.get(column_key(name), [])
+            if len(matches) > 1:
+                raise StoryEndError(f"two columns are named {matches[0]}. Rename one of them.")
+            if matches:
+                return matches[0]
         return None
 
     def series(self, *stems: str) -> list[str]:
-        """`sentence1`, `sentence2` and so on, for the first stem that has a number 1."""
+        """`sentence1`, `sentence2` and so on, for the first stem that has a number 1. A number 0 comes before it."""
         for stem in stems:
-            numbers = sorted(int(m[1]) for key in self.names if (m := re.fullmatch(rf"{stem}([1-9]\d{{0,3}})", key)))
-            if numbers[:1] == [1]:
-                gap = next((k for k, number in enumerate(numbers, start=1) if k != number), None)
-                if gap:
-                    raise StoryEndError(f"it has {stem}{numbers[-1]} but no {stem}{gap}. Add or rename a column.")
-                return [self.find(f"{stem}{number}") or "" for number in numbers]
+            matches = [re.fullmatch(rf"{stem}(0|[1-9]\d{{0,3}})", key) for key in self.names]
+            numbers = sorted(int(match[1]) for match in matches if match)
+            if 1 not in numbers:
+                continue
+            for expected, number in enumerate(numbers, start=numbers[0]):
+                if number != expected:
+                    raise StoryEndError(f"it has {stem}{numbers[-1]} but no {stem}{expected}. Add or rename a column.")
+            return [self.require("", f"{stem}{number}") for number in numbers]
         return []
 
+    def require(self, flag: str, name: str) -> str:
+        """The column that a user named with `flag`."""
+        column = self.find(name)
+        if column is None:
+            names = ", ".join(names[0] for names in self.names.values() if names[0].strip())
+            raise StoryEndError(f"it has no column {name}. Pass {flag} with one of: {names}.")
+        return column
+
     def chosen(self, flag: str, named: str | None, *usual: str) -> str | None:
-        if named is not None and self.find(named) is None:
-            found = ", ".join(names[0] for names in self.names.values() if names[0])
-            raise StoryEndError(f"it has no column {named}. Pass {flag} with one of: {found}.")
-        return self.find(named, *usual)
+        """The column that a user named with `flag`, or else the first of the usual ones."""
+        return self.find(*usual) if named is None else self.require(flag, named)
 
 
 def could_be_header(names: Sequence[str], options: ReadOptions) -> bool:
-    keys = set(map(column_key, names))
-    if options.story_column is not None:
-        return column_key(options.story_column) in keys
-    # A line of prose may well hold ", story," but no header ends a sentence.
-    prose = names[-1].endswith((".", "!")) and len(names[-1].split()) > 3 if names else False
-    return not prose and bool(keys & {"story", "sentence1", "inputsentence1", "premise"})
+    wanted_keys = set(map(column_key, options.story_columns)) or _STORY_KEYS
+    return any(column_key(name) in wanted_keys for name in names)
 
 
-def recognise(names: Sequence[str], options: ReadOptions) -> Columns:
+def recognise(names: Sequence[str], options: ReadOptions, *, stories_only: bool = False) -> Columns:
+    """With `stories_only`, a fault in the columns of endings and labels is no error."""
     header = Header(names)
     id_column = header.chosen("--id-column", options.id_column, *IDS)
-    label = header.find(*_LABELS)
-    ending = header.chosen("--ending-column", options.ending_column, "ending")
-    candidates = header.series("randomfifthsentencequiz", "sentencequiz", "ending")
-    if not candidates and (listed := header.find("endings")):
-        candidates = [listed]
-    if options.ending_column is not None:
-        candidates = []
-    sentences = [] if options.story_column or options.layout == "table" else header.series("inputsentence", "sentence")
+    try:
+        ending, candidates, label = _answer_columns(header, options)
+    except StoryEndError:
+        if not stories_only or options.ending_column:
+            raise
+        ending, candidates, label = None, [], None
 
-    pair = [name for name in (header.find("premise"), header.find("hypothesis")) if name] or sentences
-    could_be_nli = len(pair) == 2 and not (candidates or ending or options.story_column)
-    if could_be_nli and options.layout in (None, "nli") and (label or options.layout or pair != sentences):
+    story = [header.require("--story-column", name) for name in options.story_columns]
+    sentences = []
+    if not story and options.layout != "table":
+        sentences = header.series("inputsentence", "sentence")
+
+    named_pair = [name for name in (header.find("premise"), header.find("hypothesis")) if name]
+    pair = named_pair or sentences
+    could_be_nli = len(pair) == 2 and not (candidates or ending or story)
+    if could_be_nli and (options.layout == "nli" or (options.layout is None and (label or named_pair))):
         return Columns("nli", sentences=pair, label=label, id=id_column)
 
-    story = None if sentences else header.chosen("--story-column", options.story_column, "story")
-    if not (story or sentences):
-        raise StoryEndError("it has a premise but no hypothesis. Add that column, or pass --story-column.")
-    layout = "table" if story else "cloze" if candidates else "sentences"
-    if layout == "sentences" and len(sentences) == 5 and not ending and options.layout != "sentences":
+    if not story and not sentences:
+        story_column = header.find("story")
+        if story_column is None:
+            raise StoryEndError(
+                "it has a premise but no hypothesis. Add that column, or pass --story-column for each part of a story."
+            )
+        story = [story_column]
+
+    if story:
+        layout = "table"
+    elif candidates:
+        layout = "cloze"
+    elif len(sentences) == 5 and not ending and options.layout != "sentences":
         layout = "rocstories"
+    else:
+        layout = "sentences"
     if options.layout not in (None, layout):
         raise StoryEndError(f"its columns are not those of --layout {options.layout}. Leave that flag out.")
     return Columns(layout, story, sentences, ending, candidates, label if candidates else None, id_column)
+
+
+def _answer_columns(header: Header, options: ReadOptions) -> tuple[str | None, list[str], str | None]:
+    """The columns of the reference ending, of the endings to choose between, and of the label."""
+    label = header.find(*_LABELS)
+    ending = header.chosen("--ending-column", options.ending_column, "ending")
+    if options.ending_column is not None:
+        return ending, [], label
+    candidates = header.series("randomfifthsentencequiz", "sentencequiz", "ending")
+    if not candidates and (list_column := header.find("endings")):
+        candidates = [list_column]
+    return ending, candidates, label

@@ -3,75 +3,95 @@
 from __future__ import annotations
 
 import logging
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from storyend.errors import StoryEndError
 from storyend.files.columns import Header
+from storyend.files.documents import open_document
 from storyend.files.options import ReadOptions, skip_or_stop
-from storyend.files.results import with_added
-from storyend.files.rows import Row, cell_text, column_key
+from storyend.files.results import ExtendedRow, Shape, save_extended
+from storyend.files.rows import Row, Table, cell_text, column_key, count_of
 from storyend.files.sinks import Sink
-from storyend.files.tables import find_table, listed
+from storyend.files.tables import find_table, listed, prose_columns
 from storyend.files.texts import text_table
 from storyend.records import Choice
 from storyend.storage.opening import FileName, Source
-from storyend.text.stories import checked_text
+from storyend.text.stories import checked_ending
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Entries:
-    """`rows` pairs each row with its ending; a skipped row has its `fault`, and none."""
+    """`rows` pairs each row of `table` with its ending; a skipped row has its `fault`, and none."""
 
-    columns: Sequence[str]
+    table: Table
     rows: Sequence[tuple[Row, str | None]]
 
     @property
     def endings(self) -> list[str]:
         return [ending for _, ending in self.rows if ending is not None]
 
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.table.columns, len(self.endings) < len(self.rows), self.table)
+
     def save_ranked(self, sink: Sink, choice: Choice) -> None:
+        shape = self.shape
+        names = ["rank", "score", "probability"]
+        if shape.skips:
+            names.append("error")
         scored = zip(choice.ranks, choice.endings, strict=True)
-        lines = []
+        extended_rows = []
         for row, text in self.rows:
-            added: list[object] = [None, None, None, row.fault]
+            values: dict[str, object] = {"error": row.fault}
             if text is not None:
                 rank, ending = next(scored)
-                added = [rank, ending.score, ending.probability]
-            lines.append([*(row.cells.get(name) for name in self.columns), *added])
-        names = ["rank", "score", "probability", *["error"] * (len(self.endings) < len(self.rows))]
-        sink.write_table(with_added(self.columns, names), lines)
+                values = {"rank": rank, "score": ending.score, "probability": ending.probability}
+            extended_rows.append(ExtendedRow(row.cells, [values.get(name) for name in names]))
+        save_extended(sink, shape, names, extended_rows)
 
 
 def read_entries(file: FileName, options: ReadOptions) -> Entries:
     source = Source(file, options.encoding)
     wanted = options.ending_column or "ending"
+    table = _table_of_endings(source, wanted, options)
+    column = Header(table.columns).require("--ending-column", wanted)
+    rows: list[tuple[Row, str | None]] = []
+    for row in table.rows():
+        try:
+            if row.fault:
+                raise StoryEndError(row.fault)
+            rows.append((row, checked_ending(cell_text(row.cells.get(column)), column)))
+        except StoryEndError as error:
+            message = skip_or_stop(f"{source.name}, {table.unit} {row.number}", error, options)
+            log.warning("skipped %s", message)
+            rows.append((row._replace(fault=message), None))
 
+    entries = Entries(table, rows)
+    place = f"{table.place}, column {column}" if table.place else f"column {column}"
+    log.info("read %s for one story, %s", count_of(len(entries.endings), "ending"), place)
+    for warning in table.warnings:
+        log.warning("%s: %s", source.name, warning)
+    return entries
+
+
+def _table_of_endings(source: Source, wanted: str, options: ReadOptions) -> Table:
     def fits(names: Sequence[str]) -> bool:
         return column_key(wanted) in map(column_key, names)
 
     table = None if options.layout == "lines" else find_table(source, fits, options.sheet)
     if table is None:
-        lines = [row._replace(cells={wanted: row.cells["story"]}) for row in text_table(source, "lines").rows()]
-        columns, rows, unit = [wanted], iter(lines), "line"
-    elif fits(table.columns):
-        columns, rows, unit = list(table.columns), table.rows(), table.unit
-    else:
+        lines = text_table(open_document(source, options.sheet), "lines", guess_titles=False)
+        columns = [*lines.columns[:-1], wanted]
+        rows = [row._replace(cells={**row.cells, wanted: row.cells["story"]}) for row in lines.rows()]
+        return replace(lines, columns=columns, rows=lambda: iter(rows))
+    if not fits(table.columns):
+        suggestion = shlex.quote(next(iter(prose_columns(table)), "NAME")[:80])
         raise StoryEndError(
-            f"{source.name} has no column {wanted}; its columns are: {listed(table)}. Pass --ending-column NAME."
+            f"{source.name} has no column {wanted}; its columns are: {listed(table)}. "
+            f"Pass --ending-column {suggestion}."
         )
-    column = Header(columns).find(wanted) or wanted
-    entries: list[tuple[Row, str | None]] = []
-    for row in rows:
-        try:
-            if row.fault:
-                raise StoryEndError(row.fault)
-            entries.append((row, checked_text(cell_text(row.cells.get(column)), column)))
-        except StoryEndError as error:
-            message = skip_or_stop(f"{source.name}, {unit} {row.number}", error, options)
-            log.warning("skipped %s", message)
-            entries.append((row._replace(fault=message), None))
-    log.info("read %d endings for one story", len(entries))
-    return Entries(columns, entries)
+    return table

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import codecs
 import logging
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 from storyend.errors import StoryEndError
-from storyend.files import texts
-from storyend.files.building import build_pair, build_story
-from storyend.files.columns import Columns, could_be_header, recognise
+from storyend.files.building import Needs, build_pair, build_story
+from storyend.files.layouts import open_table
+from storyend.files.markers import find_marker, find_suspect
 from storyend.files.options import TEXT_LAYOUTS, ReadOptions, skip_or_stop
-from storyend.files.rows import Row, Table, cell_text
-from storyend.files.tables import find_table, listed
-from storyend.files.treebank import build_tree, is_treebank, treebank_table
-from storyend.files.workbook import is_workbook
-from storyend.records import BadRow, Record
+from storyend.files.parallel import partner_suffix
+from storyend.files.rows import Row, cell_text, count_of
+from storyend.files.tables import listed
+from storyend.files.treebank import build_tree
+from storyend.records import BadRow, Record, Story
 from storyend.storage.opening import FileName, Source
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ LAYOUT_NAMES = {
     "guan": "Guan et al. layout",
     "lines": "one story a line (--layout lines)",
     "paragraphs": "one story a paragraph (--layout paragraphs)",
+    "sections": "one story between headings or dividers (--layout sections)",
     "single": "the whole file as one story (--layout single)",
     "nli": "NLI layout",
     "conllu": "CoNLL-U layout",
@@ -36,43 +38,68 @@ LAYOUT_NAMES = {
 _NOUNS = {"nli": ("pair", "pairs"), "conllu": ("sentence", "sentences")}
 
 
+@dataclass
+class Tally:
+    """What one pass through a file met. `rows` counts the bad rows, but not the `unlabelled` pairs."""
+
+    rows: int = 0
+    bad_rows: int = 0
+    unlabelled: int = 0
+    marker_warning: str | None = None
+    suspect_warning: str | None = None
+
+
 class Reading:
     """Can be gone through more than once, and holds one record at a time where the format allows.
 
-    With `endings`, every story needs an ending or candidates. With `references`, as for training and
-    scoring, candidates also need a label, and a story's last sentence is its ending where nothing else is.
+    Args:
+        file: The file, or `-` for standard input.
+        options: How to read it.
+        references: As for training and scoring: every story needs its right ending. Where nothing else is, that is
+            its last sentence.
+        endings: Every story needs an ending or candidates, but no label.
+        stories_only: Only the stories are needed, so a fault in an ending or a label does not make a row bad.
     """
 
     def __init__(
-        self, file: FileName, options: ReadOptions, *, references: bool = False, endings: bool = False
+        self,
+        file: FileName,
+        options: ReadOptions,
+        *,
+        references: bool = False,
+        endings: bool = False,
+        stories_only: bool = False,
     ) -> None:
         self.source = Source(file, options.encoding)
         self.name = self.source.name
         self.options = options
-        self.references = references
-        self.needs_endings = references or endings
-        self.table, self.columns = self._open()
-        self.layout = self.columns.layout
-        self.count: int | None = None
-        self.left_out = 0
-        by_default = self.layout == "rocstories" or (
-            references and self.layout in ("sentences", *TEXT_LAYOUTS) and not self.columns.ending
+        if references:
+            self.needs = Needs.REFERENCE
+        elif endings:
+            self.needs = Needs.ENDINGS
+        else:
+            self.needs = Needs.STORY if stories_only else Needs.SOUND_CELLS
+        self.table, self.columns, self._endings_file = open_table(
+            self.source, options, stories_only=self.needs is Needs.STORY
         )
-        self.last_is_ending = options.last_sentence == "ending" if options.last_sentence else by_default
-        if self.needs_endings:
+        self.layout = self.columns.layout
+        self.tally = Tally()  # of the last whole pass
+        self.last_is_ending = self._is_last_sentence_ending()
+        if references or endings:
             self._require_endings()
 
     @property
     def holds(self) -> str:
         """`stories`, `cloze`, `nli` or `treebank`."""
-        if self.layout in _NOUNS:
-            return "nli" if self.layout == "nli" else "treebank"
+        if self.layout == "nli":
+            return "nli"
+        if self.layout == "conllu":
+            return "treebank"
         return "cloze" if self.columns.candidates else "stories"
 
     @property
     def files(self) -> list[FileName]:
-        response = texts.response_file(self.source.path) if self.layout == "guan" else None
-        return [self.source.path, response] if response else [self.source.path]
+        return [self.source.path, self._endings_file] if self._endings_file else [self.source.path]
 
     def require_stories(self) -> None:
         if self.layout in _NOUNS:
@@ -80,16 +107,17 @@ class Reading:
 
     def survey(self) -> int:
         """Checks every row before any work starts, and counts them."""
-        return sum(1 for _ in self) if self.count is None else self.count
+        return self.tally.rows or sum(1 for _ in self)
 
     def __iter__(self) -> Iterator[Any]:
-        return self.records(announce=self.count is None)
+        return self.records(announce=not self.tally.rows)
 
     def records(self, *, announce: bool) -> Iterator[Any]:
-        count = left_out = 0
+        """Yields each record, or a `BadRow` in its place. With `announce`, logs what was read and skipped."""
+        tally = Tally()
         for row in self.table.rows():
-            named = cell_text(row.cells.get(self.columns.id)) if self.columns.id else ""
-            id = named or str(count + 1)
+            given_id = cell_text(row.cells.get(self.columns.id)) if self.columns.id else ""
+            id = given_id or str(tally.rows + 1)
             record: Record | BadRow | None
             try:
                 record = self._build(row, id)
@@ -98,21 +126,58 @@ class Reading:
                 if announce:
                     log.warning("skipped %s", message)
                 record = BadRow(id, message, row.cells)
+                tally.bad_rows += 1
             if record is None:
-                left_out += 1
-            else:
-                count += 1
-                yield record
-        if not count:
+                tally.unlabelled += 1
+                continue
+            if isinstance(record, Story):
+                self._note_markup(row, record, tally)
+            tally.rows += 1
+            yield record
+        if not tally.rows:
             raise StoryEndError(f"{self.name} has no rows to read. Name a file with stories under its header.")
-        self.count, self.left_out = count, left_out
+        self.tally = tally
         if announce:
             log.info("read %s", self.summary())
+            for warning in self.warnings():
+                log.warning("%s: %s", self.name, warning)
 
     def summary(self) -> str:
-        noun = _NOUNS.get(self.layout, ("story", "stories"))[self.count != 1]
-        unlabelled = f"; left out {self.left_out} labelled -" if self.left_out else ""
-        return f"{self.count} {noun}, {LAYOUT_NAMES[self.layout]}{unlabelled}"
+        """How many records were read, from where, and what was skipped."""
+        singular, plural = _NOUNS.get(self.layout, ("story", "stories"))
+        count = count_of(self.tally.rows - self.tally.bad_rows, singular, plural)
+        summary = ", ".join([count, LAYOUT_NAMES[self.layout], *self.places()])
+        skipped = list(self.table.skipped)
+        if self.tally.bad_rows:
+            skipped.insert(0, count_of(self.tally.bad_rows, "bad row"))
+        if skipped:
+            summary += f"; skipped {', '.join(skipped)}"
+        if self.tally.unlabelled:
+            summary += f"; left out {self.tally.unlabelled} labelled -"
+        return summary
+
+    def places(self) -> list[str]:
+        """The sheet, the columns and the encoding, where the layout does not imply them."""
+        places = [self.table.place] if self.table.place else []
+        if self.layout == "table":
+            noun = "column" if len(self.columns.story) == 1 else "columns"
+            places.append(f"{noun} {' + '.join(self.columns.story)}")
+            if self.needs is not Needs.STORY and self.columns.candidates:
+                places.append(f"endings in {', '.join(self.columns.candidates)}")
+            elif self.needs is not Needs.STORY and self.columns.ending and not self.last_is_ending:
+                places.append(f"endings in {self.columns.ending}")
+        encoding = self.source.encoding
+        if encoding and not codecs.lookup(encoding).name.startswith("utf"):
+            places.append(f"encoding {encoding}")
+        return places
+
+    def warnings(self) -> list[str]:
+        """What was guessed or looks wrong, as far as the last whole pass shows."""
+        warnings = list(self.table.warnings)
+        if self.columns.first_label == 0 and self.needs in (Needs.REFERENCE, Needs.SOUND_CELLS):
+            warnings.append(f"the labels in {self.columns.label} count from 0, so 0 is taken for the first ending")
+        warnings += filter(None, [self.tally.marker_warning, self.tally.suspect_warning])
+        return warnings
 
     def _build(self, row: Row, id: str) -> Record | None:
         if row.fault:
@@ -121,54 +186,35 @@ class Reading:
             return build_tree(row.cells)
         if self.layout == "nli":
             return build_pair(row.cells, self.columns, id)
-        story = build_story(
-            row.cells, self.columns, id, last_is_ending=self.last_is_ending, needs_ending=self.needs_endings
-        )
-        if self.references and story.candidates and story.label is None:
-            raise StoryEndError(f"{self.columns.label} is empty. Give the right ending's number.")
-        return story
+        return build_story(row.cells, self.columns, id, last_is_ending=self.last_is_ending, needs=self.needs)
 
-    def _open(self) -> tuple[Table, Columns]:
-        source, options = self.source, self.options
-        layout: str | None = options.layout
-        if layout == "conllu" or (layout is None and not is_workbook(source) and is_treebank(source)):
-            return treebank_table(source), Columns("conllu")
-        if layout not in ("guan", *TEXT_LAYOUTS):
-            fits = partial(could_be_header, options=options)
-            table = find_table(source, fits, options.sheet)
-            if table is None and not (layout or options.story_column or options.ending_column or options.id_column):
-                layout = texts.text_layout(source)
-            else:
-                return self._recognise(table)
-        if layout == "guan":
-            table = texts.guan_table(source, options.encoding)
-            return table, Columns("guan", "story", ending="ending" if "ending" in table.columns else None)
-        return texts.text_table(source, layout or ""), Columns(layout or "", "story")
+    def _note_markup(self, row: Row, story: Story, tally: Tally) -> None:
+        place = f"{self.table.unit} {row.number}"
+        if tally.marker_warning is None:
+            typed_text = " ".join(str(row.cells.get(name)) for name in self.columns.texts)
+            if marker := find_marker(typed_text):
+                tally.marker_warning = f"markers such as {marker} ({place}) left out of the stories"
+        if tally.suspect_warning is None and (suspect := find_suspect(str(story))):
+            tally.suspect_warning = f"{suspect!r} ({place}) is read as part of the story. Remove it if it is not"
 
-    def _recognise(self, table: Table | None) -> tuple[Table, Columns]:
-        if table is None:
-            raise StoryEndError(f"{self.name} has no header with the columns asked for. Pass --layout lines for text.")
-        if not table.columns:
-            raise StoryEndError(f"{self.name} is empty. Name a file with something in it.")
-        if not could_be_header(table.columns, self.options):
-            wanted = f"named {self.options.story_column}" if self.options.story_column else "of stories"
-            raise StoryEndError(
-                f"{self.name} has no column {wanted}; its columns are: {listed(table)}. "
-                "Pass --story-column NAME, or --layout lines if it has no header."
-            )
-        try:
-            return table, recognise(table.columns, self.options)
-        except StoryEndError as error:
-            raise StoryEndError(f"{self.name}: {error}") from error
+    def _is_last_sentence_ending(self) -> bool:
+        if self.options.last_sentence:
+            return self.options.last_sentence == "ending"
+        if self.layout == "rocstories":
+            return True
+        if self.needs is not Needs.REFERENCE or self.columns.ending:
+            return False
+        return self.layout == "sentences" or (self.layout in TEXT_LAYOUTS and not partner_suffix(self.source))
 
     def _require_endings(self) -> None:
-        if self.references and self.holds in ("cloze", "nli") and self.columns.label is None:
+        if self.needs is Needs.REFERENCE and self.holds in ("cloze", "nli") and self.columns.label is None:
+            content = ", with the right ending's number from 1" if self.holds == "cloze" else ""
             raise StoryEndError(
-                f"{self.name} has no labels, which training and scoring need. Add a column named label"
-                + (", with the right ending's number from 1." if self.holds == "cloze" else ".")
+                f"{self.name} has no labels, which training and scoring need. Add a column named label{content}."
             )
         if self.holds == "stories" and not (self.columns.ending or self.last_is_ending):
-            remedy = "Put NAME.response beside it" if self.layout == "guan" else "Pass --ending-column NAME"
+            suffix = ".response" if self.layout == "guan" else partner_suffix(self.source)
+            remedy = f"Put NAME{suffix} beside it" if suffix else "Pass --ending-column NAME"
             raise StoryEndError(
                 f"{self.name} has no endings among its columns: {listed(self.table)}. "
                 f"{remedy}, or pass --last-sentence ending."

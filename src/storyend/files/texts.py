@@ -1,99 +1,86 @@
-"""Plain text, and Guan et al.'s pair of files, as tables of `story` and `ending`."""
+"""Running text as a table with a column `story`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import partial
-from itertools import zip_longest
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import mode
 
 from storyend import limits
 from storyend.errors import StoryEndError
-from storyend.files.rows import Row, Table
+from storyend.files.documents import Document
+from storyend.files.headers import SAMPLE_ROWS
+from storyend.files.rows import Row, Table, count_of, is_prose, shortened
+from storyend.files.text_layouts import passages
 from storyend.storage.opening import Source
-from storyend.text.cleaning import clean, close_up
-from storyend.text.sentences import split_sentences
 
-_ENOUGH = limits.STORY_CHARACTERS + 1
+_FIELD_SEPARATOR = re.compile(r"\t|\|\|\|")
+_LIST_MARK = re.compile(r"(\d{1,6}[.):]|[-*•]) +")
 
 
-def text_layout(source: Source) -> str:
-    """`guan`, `lines` or `paragraphs`. Where the last two would differ and both fit, an error."""
-    if source.suffix == ".post" or re.match(r"[^\t\n]+ [.!?]\t", source.head(4096).lstrip()):
-        return "guan"
-    blocks, runs_on, unclear = 0, False, None
-    for block in source.blocks():
-        blocks += 1
-        count, whole, several = 0, True, None
-        for number, line in block:
-            count += 1
-            whole = whole and clean(line[-20:]).rstrip("\"')").endswith((".", "!", "?"))
-            if several is None and len(split_sentences(line[:2000])) > 1:
-                several = number
-        runs_on = runs_on or count > 1
-        unclear = unclear or (several if count > 1 and whole else None)
-    if blocks > 1 and unclear:
-        raise StoryEndError(
-            f"{source.name} could hold a story a line or a story a paragraph: it has blank lines, yet line "
-            f"{unclear} reads as a whole story. Pass --layout lines, paragraphs or single."
+def text_table(document: Document, layout: str, *, guess_titles: bool = True) -> Table:
+    """Titles, and fields beside the story such as an id or a score, get columns of their own."""
+    sample = [story.text for story in islice(passages(document, layout, guess_titles=guess_titles), SAMPLE_ROWS)]
+    field_count, other_fields = find_other_fields(sample)
+    field_columns = {index: f"field_{index + 1}" for index in other_fields}
+    headings = [line for line in document.lines(guess_titles=guess_titles) if line.kind in ("heading", "title")]
+
+    def rows() -> Iterator[Row]:
+        for story in passages(document, layout, guess_titles=guess_titles):
+            cells = {"title": story.title} if headings else {}
+            text = story.text
+            fields = _fields(text) if other_fields else []
+            if len(fields) == field_count:
+                cells |= {column: fields[index] for index, column in field_columns.items()}
+                text = " ".join(field for index, field in enumerate(fields) if index not in field_columns)
+            yield Row(story.lines[0].number, cells | {"story": text})
+
+    skipped = list(document.skipped)
+    warnings = []
+    if headings:
+        skipped.append(count_of(len(headings), "heading"))
+    if guessed := [line for line in headings if line.kind == "title"]:
+        warnings.append(
+            f"{count_of(len(guessed), 'short line')} without a full stop, such as {shortened(guessed[0].text)!r} "
+            f"({document.unit} {guessed[0].number}), set apart as titles. --layout lines reads them as stories"
         )
-    return "paragraphs" if blocks > 1 and runs_on else "lines"
+    if other_fields:
+        example = next(fields for fields in map(_fields, sample) if len(fields) == field_count)
+        examples = " and ".join(repr(shortened(example[index])) for index in other_fields[:5])
+        warnings.append(f"fields that are not sentences, such as {examples}, set apart from each story")
+    title_column = ["title"] if headings else []
+    columns = [*title_column, *field_columns.values(), "story"]
+    return Table(columns, rows, document.unit, place=document.place, skipped=skipped, warnings=warnings)
 
 
-def text_table(source: Source, layout: str) -> Table:
-    rows = {"lines": _lines, "paragraphs": _paragraphs, "single": _single}[layout]
-    return Table(["story"], partial(rows, source), "line")
+def find_other_fields(sample: Sequence[str]) -> tuple[int, list[int]]:
+    """How many fields the lines of `sample` have, and which of them are no part of the story."""
+    split_lines = [_fields(text) for text in sample] or [[""]]
+    field_count = mode(map(len, split_lines))
+    even_lines = [fields for fields in split_lines if len(fields) == field_count]
+    other_fields = []
+    for index, column in enumerate(zip(*even_lines, strict=True)):
+        if 3 * sum(map(is_prose, column)) < len(column):
+            other_fields.append(index)
+    if len(other_fields) == field_count or 2 * len(even_lines) <= len(split_lines):
+        return field_count, []
+    return field_count, other_fields
 
 
-def _lines(source: Source) -> Iterator[Row]:
-    for number, line in enumerate(source.lines(), start=1):
-        if line.strip():
-            yield Row(number, {"story": line.strip()})
-
-
-def _paragraphs(source: Source) -> Iterator[Row]:
-    for block in source.blocks():
-        first, text = next(block)
-        for _, line in block:
-            text += line if len(text) < _ENOUGH else ""
-        yield Row(first, {"story": text.strip()})
-
-
-def _single(source: Source) -> Iterator[Row]:
-    yield Row(1, {"story": whole_text(source)})
+def _fields(text: str) -> list[str]:
+    """The parts of a line between tabs or `|||`. The number or bullet of a list's item is one too."""
+    if list_mark := _LIST_MARK.match(text):
+        text = f"{list_mark[1]}\t{text[list_mark.end() :]}"
+    return [field.strip() for field in _FIELD_SEPARATOR.split(text)]
 
 
 def whole_text(source: Source) -> str:
     """A file that is one story."""
-    text = source.head(2 * _ENOUGH)
-    if len(text) == 2 * _ENOUGH or len(text.strip()) >= _ENOUGH:
+    enough = 2 * limits.STORY_CHARACTERS
+    text = source.head(enough)
+    if len(text) == enough or len(text.strip()) > limits.STORY_CHARACTERS:
         raise StoryEndError(
             f"{source.name} is past the limit of {limits.STORY_CHARACTERS:,} characters for a story. Shorten it."
         )
     return text.strip()
-
-
-def response_file(post: Path) -> Path | None:
-    """`test.response` for `test.post`, compressed alike or not at all."""
-    stem, found, compression = post.name.rpartition(".post")
-    names = (post.with_name(f"{stem}.response{compression}"), post.with_name(f"{stem}.response"))
-    return next((name for name in names if found and name.is_file()), None)
-
-
-def guan_table(source: Source, encoding: str | None) -> Table:
-    path = response_file(source.path)
-    responses = Source(path, encoding) if path else None
-
-    def rows() -> Iterator[Row]:
-        posts = ((number, line) for number, line in enumerate(source.lines(), start=1) if line.strip())
-        endings = (line for line in responses.lines() if line.strip()) if responses else ()
-        for post, ending in zip_longest(posts, endings):
-            if responses and (post is None or ending is None):
-                raise StoryEndError(
-                    f"{source.name} and {responses.name} differ in their number of lines. Give each story one ending."
-                )
-            story = [close_up(clean(sentence)) for sentence in post[1].strip().split("\t")]
-            yield Row(post[0], {"story": story, "ending": ending.strip()} if ending else {"story": story})
-
-    return Table(["story", "ending"] if responses else ["story"], rows, "line")

@@ -16,6 +16,7 @@ from storyend.options import Request
 from storyend.pretrained.encoder import label_signs
 from storyend.pretrained.hub import Base, find_base
 from storyend.records import Pair, Story
+from storyend.text.stories import with_full_stop
 
 _STORY = "\ue000"  # stands for the story in a template, so that the story's own text never becomes markup
 
@@ -49,7 +50,8 @@ class UntunedLm(Lm, JudgeModel):
         room = language.ending_room
         gap = " " * (not language.is_encoder_decoder)
         endings = [[language.encode(gap + ending)[:room] for ending in story.candidates] for story in stories]
-        return language.log_likelihoods([language.prompt(str(story), room=room) for story in stories], endings)
+        prompts = [language.prompt(str(with_full_stop(story)), room=room) for story in stories]
+        return language.log_likelihoods(prompts, endings)
 
     def words_read(self, story: Story) -> int | None:
         if not story.candidates:

@@ -24,7 +24,18 @@ FileName = str | os.PathLike[str]
 
 STDIN = "-"
 COMPRESSED = (".gz", ".xz", ".bz2")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# What editors and spreadsheets save. Among all that chardet knows, a short file often passes for a DOS code page.
+_ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256
+    cp1257 cp874 cp932 gb18030 cp949 big5 koi8-r mac-roman""".split()
+# Formats that are not read, by their first bytes. Their markup would otherwise pass for stories.
+_OTHER_FORMATS = {
+    b"{\\rtf": "Rich Text (RTF). Save it as plain text (in TextEdit: Format, Make Plain Text) or as .docx",
+    b"%pdf-": "a PDF. Copy its text into a text file",
+    b"<!doctype html": "a web page. Save it as plain text or CSV",
+    b"<html": "a web page. Save it as plain text or CSV",
+    b"<?xml": "XML. Save it as plain text, CSV or xlsx",
+    b"par1\x15": "a Parquet file. Save it as JSON Lines or CSV",
+}
 _SAMPLE_BYTES = 1 << 20
 _LONGEST_LINE = 5_000_000
 
@@ -75,6 +86,11 @@ class Source:
                 f"{self.name} cannot be read ({error}). Check that it is whole and readable."
             ) from error
 
+    @property
+    def encoding(self) -> str | None:
+        """The encoding that was named or detected, or `None` if the file has not been read as text."""
+        return self._encoding
+
     def head(self, characters: int) -> str:
         with self._text() as text:
             return self._checked(text.read(characters))
@@ -102,7 +118,10 @@ class Source:
 
     @contextmanager
     def _text(self) -> Iterator[TextIO]:
-        encoding = self._encoding = self._encoding or self._detect()
+        self._refuse_other_formats()
+        if self._encoding is None:
+            self._encoding = self._detect_encoding()
+        encoding = self._encoding
         try:
             "a".encode(encoding)
         except LookupError as error:
@@ -118,25 +137,28 @@ class Source:
                     "Name its encoding with --encoding, or save it as UTF-8."
                 ) from error
 
-    def _detect(self) -> str:
-        from charset_normalizer import from_bytes
+    def _refuse_other_formats(self) -> None:
+        with self.binary() as stream:
+            start = stream.read(64).removeprefix(codecs.BOM_UTF8).lstrip().lower()
+        for signature, description in _OTHER_FORMATS.items():
+            if start.startswith(signature):
+                raise StoryEndError(f"{self.name} is {description}.")
+
+    def _detect_encoding(self) -> str:
+        import chardet
 
         with self.binary() as stream:
             sample = stream.read(_SAMPLE_BYTES)
-        if len(sample) == _SAMPLE_BYTES:
-            # UTF-8 cut inside a character passes for Windows-1252; an even cut keeps UTF-16 whole.
-            end = sample.rfind(b"\n") + 1 or len(sample)
-            sample = sample[: end + end % 2 if b"\0" in sample else end]
-        # Any bytes pass for Windows-1252, so it comes last, however tidy they look in it.
-        fitting = [match.encoding for match in from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)]
-        if not fitting:
+        encoding = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None and b"\0" in sample:
             raise self._not_text()
-        return min(fitting, key=_ENCODINGS.index)
+        # A file may be ASCII only as far as the sample goes, and chardet names none for text with control characters.
+        return "utf-8" if encoding in (None, "ascii") else str(encoding)
 
     def _not_text(self) -> StoryEndError:
         return StoryEndError(
             f"{self.name} is binary, or text in an unknown encoding. "
-            "Give a CSV, JSON, xlsx or text file, or name the encoding with --encoding."
+            "Give a CSV, JSON, xlsx, docx or text file, or name the encoding with --encoding."
         )
 
 

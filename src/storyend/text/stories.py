@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from storyend import limits
@@ -43,25 +42,43 @@ def check_length(characters: int, what: str = "the story") -> None:
         )
 
 
-def checked_text(text: str, what: str) -> str:
-    """A clean sentence or ending that is neither empty nor too long."""
+def checked_text(text: str, what: str, max_tokens: int = limits.SENTENCE_TOKENS) -> str:
+    """A clean text that is neither empty nor too long. `what` names it in an error."""
     if not isinstance(text, str):
         raise StoryEndError(f"{what} cannot be {type(text).__name__}. Give it as text.")
     check_length(len(text), what)
     cleaned = clean(text)
     if not cleaned:
         raise StoryEndError(f"{what} is empty. Fill it in.")
-    most = limits.SENTENCE_TOKENS
-    if len(cleaned) > most and any(islice(TOKEN.finditer(cleaned), most, None)):
-        raise StoryEndError(f"{what} is past the limit of {most} tokens. Shorten it, or break it up.")
+    if len(cleaned) > max_tokens and len(TOKEN.findall(cleaned)) > max_tokens:
+        raise StoryEndError(f"{what} is past the limit of {max_tokens:,} tokens. Shorten it, or break it up.")
     return cleaned
 
 
+def checked_ending(text: str, what: str, max_tokens: int = limits.STORY_CHARACTERS) -> str:
+    """A clean ending. It may have several sentences, each within the limit for a sentence."""
+    ending = checked_text(text, what, max_tokens)
+    if len(ending) > limits.SENTENCE_TOKENS:
+        for sentence in split_sentences(ending):
+            checked_text(sentence, f"a sentence of {what}")
+    return ending
+
+
 def checked_endings(endings: Iterable[str]) -> tuple[str, ...]:
+    """Clean endings for a judge, whose memory grows with their number and length."""
     given = list(collection(endings, "endings"))
     if not 1 <= len(given) <= limits.ENDINGS:
         raise StoryEndError(f"there are {len(given)} endings to choose between. Give from 1 to {limits.ENDINGS}.")
-    return tuple(checked_text(text, f"ending {k}") for k, text in enumerate(given, start=1))
+    numbered = enumerate(given, start=1)
+    return tuple(checked_ending(text, f"ending {number}", limits.ENDING_TOKENS) for number, text in numbered)
+
+
+def with_full_stop(story: Story) -> Story:
+    """Closes a last sentence that has no mark, which a language model would go on with instead of writing a new one."""
+    *earlier, last = story.sentences
+    if not last.rstrip("\"')]")[-1:].isalnum():
+        return story
+    return replace(story, sentences=(*earlier, f"{last}."))
 
 
 def collection(values: Iterable[Any], what: str) -> Iterable[Any]:

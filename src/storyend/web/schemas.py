@@ -86,7 +86,7 @@ class Upload(BaseModel):
     n: int = Field(1, ge=1, le=limits.ENDINGS)
     story_column: str | None = None
     sheet: str | None = None
-    layout: Literal["lines", "paragraphs", "single"] | None = None
+    layout: Literal["lines", "paragraphs", "sections", "single"] | None = None
 
 
 @dataclass
@@ -164,3 +164,5 @@ class Progress:
     total: int | None
     warnings: list[str]
     error: str | None
+    skipped: int = 0
+    summary: str | None = None

@@ -11,15 +11,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from storyend.api.common import split_options
 from storyend.api.files import write_file
 from storyend.errors import StoryEndError
+from storyend.files.reading import Reading
+from storyend.files.results import written_summary
 from storyend.render.terminal import visible
 from storyend.web.batching import Busy
 from storyend.web.pool import Served
 from storyend.web.schemas import Progress
 
 THREAD = "storyend-upload"
-_SUFFIXES = (".xlsx", ".csv", ".tsv", ".txt", ".json", ".jsonl")  # nothing compressed, which could unpack to any size
+# Nothing compressed, which could unpack to any size.
+_SUFFIXES = (".xlsx", ".xls", ".csv", ".tsv", ".docx", ".txt", ".md", ".json", ".jsonl")
 _WAITING, _KEPT, _WARNINGS = 4, 16, 12
 
 
@@ -47,6 +51,7 @@ class Job:
             write_file(
                 self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
             )
+            self._summarise(options)
             progress.state = "done"
         except Exception as error:
             known = isinstance(error, StoryEndError)
@@ -55,6 +60,14 @@ class Job:
         finally:
             logging.getLogger("storyend").removeHandler(notes)
             self.input.unlink(missing_ok=True)
+
+    def _summarise(self, options: dict[str, Any]) -> None:
+        read_options = split_options(options | {"skip_bad": True})[0]
+        reading = Reading(self.input, read_options, stories_only=True)
+        for _ in reading.records(announce=False):
+            self._step(self.progress.done, self.progress.total)
+        self.progress.skipped = reading.tally.bad_rows
+        self.progress.summary = f"{written_summary(reading.tally)}. Read {reading.summary()}."
 
     def worded(self, message: str) -> str:
         return message.replace(str(self.input), self.progress.name).replace(str(self.output), self.download_name)

@@ -25,6 +25,7 @@ from storyend.pretrained.language import LanguageModel, PrefixCache
 from storyend.records import Ending, Story
 from storyend.text.cleaning import clean
 from storyend.text.closure import Closure, closure
+from storyend.text.stories import with_full_stop
 
 _MIN_WORDS = 2
 _NO_REPEAT_NGRAM = 4  # tokens
@@ -113,7 +114,7 @@ class PromptedWriter(Adapted, StepWriter):
         return self.language.words_kept(str(story), room=self.room(Request()))
 
     def propose(self, stories: Sequence[Story], settings: Request) -> list[list[Ending]]:
-        prompts = [self.prompt(story, settings) for story in stories]
+        prompts = [self.prompt(with_full_stop(story), settings) for story in stories]
         rows = settings.n
         if settings.decode in ("beam", "consensus"):
             rows = max(rows, settings.beam)
@@ -123,7 +124,7 @@ class PromptedWriter(Adapted, StepWriter):
         return [_fresh(endings, story) for story, endings in zip(stories, candidates, strict=True)]
 
     def start(self, stories: Sequence[Story]) -> State:
-        return self._state([self.prompt(story, Request()) for story in stories], Request())
+        return self._state([self.prompt(with_full_stop(story), Request()) for story in stories], Request())
 
     def _state(self, prompts: Sequence[Sequence[int]], settings: Request) -> State:
         rows = [[Row(tip, ())] for tip in range(len(prompts))]

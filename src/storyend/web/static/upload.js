@@ -24,7 +24,7 @@ async function follow(id) {
     }
     if (job.state === "done") {
       Object.assign($("download"), { href: `api/uploads/${id}/file`, hidden: false });
-      say($("upload-status"), "done", `Finished all ${job.total} rows of ${job.name}.`, ...job.warnings);
+      say($("upload-status"), "done", `${job.name}: ${job.summary}`, ...job.warnings);
       return watching(null);
     }
     if (job.total) Object.assign($("progress"), { max: job.total, value: job.done });

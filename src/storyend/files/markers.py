@@ -1,0 +1,26 @@
+"""The markers that corpora for language models leave in their text."""
+
+from __future__ import annotations
+
+import re
+
+END_OF_TEXT = "<|endoftext|>"
+_MARKER = re.compile(r"</?s>|<(?:eos|bos|sep|pad|newline)>|<\|\w+\|>|\[(?:SEP|CLS)\]", re.IGNORECASE)
+# Other tags, a field separator, or numbers after the last sentence. These may be the story's own, so they are kept.
+_SUSPECT = re.compile(r"</?[A-Za-z]\w{0,20} ?/?>|\|\|\||(?<=[.!?] )-?\d[\d., ]{0,40}(?<=\d)$")
+
+
+def find_marker(text: str) -> str | None:
+    marker = _MARKER.search(text)
+    return marker[0] if marker else None
+
+
+def without_markers(text: str) -> str:
+    """A marker ends a sentence, as a blank line does. `<newline>` is only a line break."""
+    return _MARKER.sub("\n\n", text.replace("<newline>", "\n"))
+
+
+def find_suspect(text: str) -> str | None:
+    """Something in a story that is probably no part of it."""
+    suspect = _SUSPECT.search(text)
+    return suspect[0] if suspect else None
