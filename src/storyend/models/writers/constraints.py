@@ -1,4 +1,4 @@
-"""Request constraints that keep a small word-level writer's endings well formed."""
+"""Decoding constraints that keep a small word-level writer's endings well formed."""
 
 from __future__ import annotations
 

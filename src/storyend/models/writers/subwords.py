@@ -1,4 +1,4 @@
-"""Request constraints that make a pretrained model write whole sentences of plain prose, and then stop."""
+"""Decoding constraints that make a pretrained model write whole sentences of plain prose, and then stop."""
 
 from __future__ import annotations
 

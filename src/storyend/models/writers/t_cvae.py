@@ -45,7 +45,7 @@ class TCvaeNetwork(WordNetwork):
         self.combine = nn.Linear(width + config.latent, width)
 
     def encode(self, plots: Plots) -> Context:
-        """The context's vectors are the prior's mean and standard deviation. Request uses the first as the latent."""
+        """The context's vectors are the prior's mean and standard deviation. Decoding uses the first as the latent."""
         pooled, memories = self._read(self.embed(plots.ids, plots.joined.positions), plots.joined)
         return Context(memories, _gaussian(self.prior(pooled)))
 
