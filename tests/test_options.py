@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import pytest
 import typer
@@ -12,19 +13,21 @@ import typer
 import storyend
 from storyend.cli.app import app
 from storyend.files.options import ReadOptions
-from storyend.keywords import ReadKeywords, RequestKeywords, described_keywords
-from storyend.options import Request
+from storyend.keywords import EngineKeywords, File, ReadKeywords, RequestKeywords, described_keywords
+from storyend.options import EngineOptions, Request
 from storyend.web.schemas import Write
 from tests import toys
 
 
-@pytest.mark.parametrize(("keywords", "model"), [(RequestKeywords, Request), (ReadKeywords, ReadOptions)])
+@pytest.mark.parametrize(
+    ("keywords", "model"), [(RequestKeywords, Request), (ReadKeywords, ReadOptions), (EngineKeywords, EngineOptions)]
+)
 def test_keywords_agree_with_the_models(keywords, model):
     described = described_keywords(keywords)
     assert described.keys() == model.model_fields.keys()
     for name, (annotation, help) in described.items():
         field = model.model_fields[name]
-        accepted = Sequence[str] if field.annotation == tuple[str, ...] else field.annotation
+        accepted = {tuple[str, ...]: Sequence[str], Path | None: File}.get(field.annotation, field.annotation)
         assert annotation == accepted | None, name
         if stated := re.search(r"\(default: (.*?)\)", help.text):
             assert stated[1] == str(field.default), name
@@ -33,7 +36,7 @@ def test_keywords_agree_with_the_models(keywords, model):
 def test_every_option_is_a_flag_and_an_http_key_with_its_limits():
     flags = {parameter.name for parameter in typer.main.get_command(app).commands["write"].params}
     assert set(Request.names()) - flags == {"avoid"}
-    assert set(Request.names()) <= Write.model_fields.keys()
+    assert set(Request.names()) - Write.model_fields.keys() == {"prompt", "examples", "shots"}
     assert {"type": "integer", "minimum": 1, "maximum": 256} in Write.model_json_schema()["properties"]["beam"]["anyOf"]
 
 

@@ -5,6 +5,10 @@ import torch
 from tests import toys
 
 CHAT = "{% for m in messages %}<user>{{ m['content'] }}</s>{% endfor %}{% if add_generation_prompt %}<reply>{% endif %}"
+TURNS = (
+    "{% for m in messages %}{{ '<user>' if m['role'] == 'user' else '<reply>' }}{{ m['content'] }}</s>{% endfor %}"
+    "{% if add_generation_prompt %}<reply>{% endif %}"
+)
 NLI = {0: "contradiction", 1: "entailment", 2: "neutral"}
 _ENCODER = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 48}
 
@@ -27,6 +31,11 @@ def make(kind, folder, *, seed=0, labels=NLI):
     words = tokenizer(pairs=kind in ("deberta", "bert", "plain-bert"))
     common = {"vocab_size": len(words), "pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 1}
     llama = {**_ENCODER, "num_key_value_heads": 1, "max_position_embeddings": 256, "initializer_range": 0.3}
+    wide_llama = llama | {
+        "hidden_size": 64,
+        "intermediate_size": 64,
+        "max_position_embeddings": 1024,
+    }
     nli = {**_ENCODER, "id2label": labels, "max_position_embeddings": 96, "initializer_range": 0.2, **common}
     relative = {
         "relative_attention": True,
@@ -39,6 +48,7 @@ def make(kind, folder, *, seed=0, labels=NLI):
     makers = {
         "llama": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama, **common)),
         "chat": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama, **common)),
+        "storyteller": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**wide_llama, **common)),
         "gpt2": lambda: hf.GPT2LMHeadModel(hf.GPT2Config(n_positions=256, **small)),
         "bloom": lambda: hf.BloomForCausalLM(hf.BloomConfig(hidden_size=32, n_layer=2, n_head=2, **common)),
         "t5": lambda: hf.T5ForConditionalGeneration(hf.T5Config(**t5, **common)),
@@ -48,8 +58,8 @@ def make(kind, folder, *, seed=0, labels=NLI):
         "bert": lambda: hf.BertForSequenceClassification(hf.BertConfig(**nli)),
         "plain-bert": lambda: hf.BertForMaskedLM(hf.BertConfig(**_ENCODER, initializer_range=0.2, **common)),
     }
-    if kind == "chat":
-        words.chat_template = CHAT
+    if kind in ("chat", "storyteller"):
+        words.chat_template = CHAT if kind == "chat" else TURNS
     hf.utils.logging.disable_progress_bar()
     with torch.random.fork_rng():
         torch.manual_seed(seed)

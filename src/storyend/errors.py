@@ -1,4 +1,4 @@
-"""The one error that callers catch."""
+"""The one error that callers catch, and its kinds."""
 
 from __future__ import annotations
 
@@ -8,6 +8,22 @@ from difflib import get_close_matches
 
 class StoryEndError(Exception):
     """Something that is the user's to fix. The message gives the cause and the remedy."""
+
+
+class NoEnding(StoryEndError):
+    """A model gave no ending for one story. The other stories of a file are still written."""
+
+
+class ServerError(StoryEndError):
+    """A model's server failed, or refused a request."""
+
+
+class DroppedReply(ServerError):
+    """A reply broke off. The same request may succeed if it is sent again."""
+
+
+class ReplyCutOff(Exception):
+    """An engine raises this after the last piece of a reply that reached its limit of tokens."""
 
 
 def suggest(unknown: str, known: Iterable[str]) -> str:

@@ -5,10 +5,12 @@ are in `storyend.options` and `storyend.files.options`, which a test holds them 
 so that `storyend --help` stays quick. A keyword that is left out, or `None`, has its default.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
 
+File = str | os.PathLike[str]
 Mood = Literal["happy", "sad"]
 Decode = Literal["beam", "greedy", "sample", "consensus"]
 Layout = Literal[
@@ -19,23 +21,38 @@ LastSentence = Literal["context", "ending"]
 
 @dataclass(frozen=True)
 class Help:
-    """What a keyword means. `metavar` names the flag's value; by default it lists the choices."""
+    """What a keyword means. `metavar` names the flag's value; by default it lists the choices.
+
+    An option that names a file is never an HTTP key.
+    """
 
     text: str
     metavar: str | None = None
     has_flag: bool = True
+    in_http: bool = True
 
 
 class SteeringKeywords(TypedDict, total=False):
+    instruction: Annotated[str | None, Help('What the ending should do, such as "a twist". For chat models.', "TEXT")]
+    ban: Annotated[Sequence[str] | None, Help("A word or phrase that no ending holds; may be repeated.", "TEXT")]
+    for_children: Annotated[bool | None, Help("Filter out violence, death, sex and swearing that the story lacks.")]
     mood: Annotated[Mood | None, Help("The ending's mood.")]
     start: Annotated[str | None, Help("The ending's first words.", "TEXT")]
-    sentences: Annotated[int | None, Help("How many sentences a pretrained writer writes.", "N")]
+    sentences: Annotated[
+        int | None, Help("How many sentences a pretrained writer writes. A chat model's default fits the story.", "N")
+    ]
     longest_copy: Annotated[int | None, Help("A pretrained writer copies at most N consecutive words.", "N")]
     avoid: Annotated[Sequence[str] | None, Help("Endings that are not wanted again.", has_flag=False)]
 
 
+class PromptKeywords(TypedDict, total=False):
+    prompt: Annotated[File | None, Help("Your own template for a chat model, with {story}.", "FILE", in_http=False)]
+    examples: Annotated[File | None, Help("Stories with endings, to show a chat model.", "FILE", in_http=False)]
+    shots: Annotated[int | None, Help("How many of the examples are shown; up to 4 by default.", "K", in_http=False)]
+
+
 class SearchKeywords(TypedDict, total=False):
-    decode: Annotated[Decode | None, Help("How to search (default: beam).")]
+    decode: Annotated[Decode | None, Help("How to search (default: beam). A chat model's default is greedy.")]
     beam: Annotated[int | None, Help("The beam's width (default: 5).", "K")]
     length_penalty: Annotated[float | None, Help("Higher gives longer endings (default: 1.0).", "A")]
     top_k: Annotated[int | None, Help("Sample among the K likeliest tokens; 0 for all (default: 40).", "K")]
@@ -56,6 +73,13 @@ class SeedKeyword(TypedDict, total=False):
 
 class CountKeyword(TypedDict, total=False):
     n: Annotated[int | None, Help("How many different endings for each story (default: 1).", "N")]
+
+
+class EngineKeywords(TypedDict, total=False):
+    base_url: Annotated[str | None, Help("The server of an openai: or ollama: model.", "URL")]
+    concurrency: Annotated[int | None, Help("Requests to a server at once (default: 4).", "N")]
+    timeout: Annotated[float | None, Help("How long a server may stay silent (default: 300.0).", "SECONDS")]
+    context: Annotated[int | None, Help("The context size of the storyteller, a gguf: or an ollama: model.", "TOKENS")]
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -81,7 +105,7 @@ class ReadKeywords(TypedDict, total=False):
     skip_bad: Annotated[bool | None, Help("Report a bad row and go on.")]
 
 
-class WriteKeywords(SteeringKeywords, SearchKeywords, RerankingKeywords, SeedKeyword):
+class WriteKeywords(SteeringKeywords, PromptKeywords, SearchKeywords, RerankingKeywords, SeedKeyword):
     """How to write, but for the number of endings."""
 
 
@@ -89,8 +113,8 @@ class RequestKeywords(WriteKeywords, CountKeyword):
     """Every field of `storyend.options.Request`."""
 
 
-class FileKeywords(RequestKeywords, ReadKeywords):
-    """How to read a file of stories, and how to write their endings."""
+class FileKeywords(RequestKeywords, ReadKeywords, EngineKeywords):
+    """How to read a file of stories, how to reach the models, and how to write."""
 
 
 def described_keywords(*groups: type) -> dict[str, tuple[object, Help]]:

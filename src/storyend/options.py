@@ -1,14 +1,17 @@
-"""The options of writing, with their defaults and limits. `storyend.keywords` says what each one means."""
+"""The options of writing and of engines, with their defaults and limits. `storyend.keywords` explains them."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from storyend import limits
 from storyend.keywords import Decode, Mood
+from storyend.records import Story
 from storyend.settings import Settings
+from storyend.text.bans import Bans, bans_for
 from storyend.text.cleaning import clean
 from storyend.text.stories import checked_text
 
@@ -17,11 +20,32 @@ class Steering(Settings):
     """What is asked for."""
 
     n: int = Field(1, ge=1, le=limits.ENDINGS)
+    instruction: str | None = Field(None, max_length=limits.INSTRUCTION_CHARACTERS)
+    ban: tuple[str, ...] = Field((), max_length=limits.BANS)
+    for_children: bool = False
     mood: Mood | None = None
     start: str | None = None
     sentences: int = Field(1, ge=1, le=limits.ENDING_SENTENCES)
     longest_copy: int | None = Field(None, ge=2)
     avoid: tuple[str, ...] = Field((), max_length=limits.AVOIDED)
+    prompt: Path | None = None
+    examples: Path | None = None
+    shots: int | None = Field(None, ge=0, le=64)
+
+    @field_validator("instruction")
+    @classmethod
+    def _clean_instruction(cls, instruction: str | None) -> str | None:
+        return clean(instruction or "") or None
+
+    @field_validator("ban", mode="before")
+    @classmethod
+    def _one_ban_or_several(cls, ban: object) -> object:
+        return [ban] if isinstance(ban, str) else ban
+
+    @field_validator("ban")
+    @classmethod
+    def _clean_bans(cls, ban: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(checked_text(phrase, "a banned phrase") for phrase in ban)
 
     @field_validator("start")
     @classmethod
@@ -30,6 +54,27 @@ class Steering(Settings):
         if start is None or not clean(start):
             return None
         return checked_text(start, "the start")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.shots and self.examples is None:
+            raise ValueError("--shots counts the stories of --examples. Pass --examples FILE too.")
+        if self.start and self.ban and not Bans(self.ban).allow(self.start):
+            raise ValueError("the start holds a banned phrase. Change --start or --ban.")
+        return self
+
+    def files(self) -> list[Path]:
+        """The files that are read, which an output must not replace."""
+        return [file for file in (self.prompt, self.examples) if file is not None]
+
+    def bans(self, story: Story) -> Bans:
+        """What this story's endings may not hold. The start is the user's own text, as the story is."""
+        return bans_for(f"{story} {self.start or ''}", self.ban, for_children=self.for_children)
+
+    def allows(self, story: Story, ending: str) -> bool:
+        if not (self.ban or self.for_children):
+            return True
+        return self.bans(story).allow(ending)
 
 
 class Search(Settings):
@@ -64,3 +109,12 @@ class Request(Steering, Search, Reranking):
     def changed(self) -> list[str]:
         """The names of the options that are not at their defaults."""
         return list(self.model_dump(exclude_defaults=True))
+
+
+class EngineOptions(Settings):
+    """How to reach a server, and the size of a chat model's context."""
+
+    base_url: str | None = Field(None, repr=False)  # it may hold a password
+    concurrency: int = Field(4, ge=1, le=256)
+    timeout: float = Field(300.0, gt=0)
+    context: int | None = Field(None, ge=256)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from storyend.options import Request
 from storyend.records import Ending, Story
@@ -18,6 +18,14 @@ class Proposer(Protocol):
 
     def propose(self, stories: Sequence[Story], request: Request) -> list[list[Ending]]:
         """Different endings for each story, best first: `request.n` if it can, and `request.candidates` at most."""
+
+
+@runtime_checkable
+class Streamer(Protocol):
+    """A proposer that can show one ending as it writes it."""
+
+    def stream(self, story: Story, request: Request) -> Generator[str, None, Ending]:
+        """Yields ever longer beginnings of the ending, and returns the ending."""
 
 
 class Scorer(Protocol):
@@ -36,20 +44,39 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampling:
-    """How an engine picks tokens. A temperature of 0 is greedy, and a `top_k` of 0 is no limit."""
+    """How an engine picks tokens. A temperature of 0 is greedy, and a `top_k` of 0 is no limit.
+
+    A local engine never picks the tokens of the words that are `ruled_out`.
+    """
 
     max_tokens: int
     temperature: float = 0.0
     top_p: float = 1.0
     top_k: int = 0
     seed: int | None = None
+    ruled_out: tuple[str, ...] = ()
 
 
 class Engine(Protocol):
     """Runs a chat model. It is all that a prompted writer, judge or grader needs."""
 
     def generate(self, messages: Sequence[Message], sampling: Sampling) -> Generator[str, None, None]:
-        """The reply, piece by piece. Closing the generator stops the work."""
+        """The reply, piece by piece. Closing the generator stops the work.
+
+        Raises `ReplyCutOff` after a reply that reached `max_tokens`, and `DroppedReply` if one breaks off.
+        """
+
+
+@runtime_checkable
+class BatchEngine(Protocol):
+    """An engine that samples several replies to one prompt for little more than the cost of one."""
+
+    most_replies: int
+
+    def generate_many(
+        self, messages: Sequence[Message], sampling: Sampling, count: int
+    ) -> Generator[tuple[int, str | None], None, None]:
+        """Each piece with its reply's index. `None` follows the last piece of a reply that was not cut off."""
 
 
 class Insight(NamedTuple):

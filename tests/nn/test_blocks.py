@@ -56,7 +56,7 @@ def test_edges_weighed_in_pieces_get_the_weights_of_all_at_once():
 def test_the_default_writer_proposes_the_same_with_its_matrices_packed():
     stories = toys.stories()[:3]
     with torch.inference_mode():
-        plain = load("mgcn-dp", LoadOptions("cpu", trainable=True)).model.propose(stories, Request())
+        plain = load("mgcn-dp", LoadOptions("cpu", private=True)).model.propose(stories, Request())
         packed = load("mgcn-dp", LoadOptions("cpu")).model.propose(stories, Request())
     for ours, theirs in zip(packed, plain, strict=True):
         assert {end.text: end.score for end in ours} == pytest.approx({end.text: end.score for end in theirs}, abs=1e-4)

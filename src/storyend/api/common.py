@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from storyend.files.options import ReadOptions
+from storyend.options import EngineOptions
 from storyend.sources.base import LoadOptions
 from storyend.storage.opening import FileName
 
@@ -38,8 +39,22 @@ def split_options(options: Mapping[str, object]) -> tuple[ReadOptions, dict[str,
     return ReadOptions.of(reading), rest
 
 
-def load_options(device: str | None, precision: str, plugin: Names, base: FileName | None = None) -> LoadOptions:
-    return LoadOptions(device, precision, frozenset(listed(plugin)), None if base is None else os.fspath(base))
+def load_options(
+    device: str | None,
+    precision: str,
+    plugin: Names,
+    base: FileName | None = None,
+    engine: Mapping[str, object] | None = None,
+) -> LoadOptions:
+    base_name = None if base is None else os.fspath(base)
+    return LoadOptions(device, precision, frozenset(listed(plugin)), base_name, EngineOptions.given(engine or {}))
+
+
+def split_engine_options(options: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options for engines, and the rest."""
+    rest = dict(options)
+    engine = {key: rest.pop(key) for key in EngineOptions.names() if key in rest}
+    return engine, rest
 
 
 def counted(items: Iterable[Item], total: int, on_step: OnStep) -> Iterator[Item]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
+from typing import Unpack
 
 from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, load_options
 from storyend.explanations import Explanation
 from storyend.files.sinks import Sink, open_sink
 from storyend.inference.judge import JudgeLike, as_judge
 from storyend.inference.writer import WriterLike, as_writer
+from storyend.keywords import EngineKeywords
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
 from storyend.text.stories import StoryLike, as_story, checked_endings, collection
@@ -29,6 +31,7 @@ def explain(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    **engine: Unpack[EngineKeywords],
 ) -> Explanation:
     """Gives the story's dependency trees and clue chain, and what the writer and the judge make of each ending.
 
@@ -40,6 +43,7 @@ def explain(
         output: A file to write the explanation to as well; `-` is standard output.
         format: `text`, `json`, `svg` or `html`. By default, the output's extension, else text.
         device, precision, plugin: As for `load_writer`.
+        **engine: How to reach a server, and the size of a chat model's context.
     """
     checked = as_story(story)
     given = [] if endings is None else list(collection(endings, "endings"))
@@ -47,7 +51,7 @@ def explain(
     with open_sink(output, format, FORMATS, model_files(model, judge)) as sink:
         from storyend.inference import explaining  # imports spaCy, so only once the arguments are known to be good
 
-        loading = load_options(device, precision, plugin)
+        loading = load_options(device, precision, plugin, engine=engine)
         writer = None if model is None else as_writer(model, loading)
         scorer = None if judge is None else as_judge(judge, loading)
         explanation = explaining.explain(checked, texts, writer, scorer)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar, Unpack
 
@@ -15,20 +16,21 @@ from storyend.api.common import (
     counted,
     load_options,
     no_progress,
+    split_engine_options,
     split_options,
 )
-from storyend.errors import StoryEndError
+from storyend.errors import NoEnding, StoryEndError
 from storyend.files.entries import read_entries
 from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
 from storyend.files.results import RESULT_FORMATS, Shape, save_choices, save_written, written_summary
-from storyend.files.sinks import TABLE_FORMATS, open_sink
+from storyend.files.sinks import TABLE_FORMATS, Sink, open_sink
 from storyend.inference.judge import JudgeLike, as_judge
 from storyend.inference.writer import WriterLike, as_writer
-from storyend.keywords import FileKeywords, ReadKeywords
+from storyend.keywords import EngineKeywords, FileKeywords, ReadKeywords
 from storyend.options import Request
 from storyend.records import BadRow, Choice, Story, Written
-from storyend.render.terminal import choice_line, choice_lines, written_line
+from storyend.render.terminal import choice_line, choice_lines, visible, written_line
 from storyend.sources.base import LoadOptions
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
@@ -38,6 +40,10 @@ Result = TypeVar("Result", bound=Written | Choice | BadRow)
 
 log = logging.getLogger(__name__)
 _WARNED_STORIES = 10  # the rest are only counted
+
+
+class ChooseKeywords(ReadKeywords, EngineKeywords):
+    """How to read a file of items, and how to reach the judge."""
 
 
 def write_file(
@@ -68,20 +74,33 @@ def write_file(
         on_step: Called as `on_step(done, total)` after each story.
         **options: How to read the file, what to write and how to search.
     """
-    read_options, write_options = split_options(options)
+    engine, other_options = split_engine_options(options)
+    read_options, write_options = split_options(other_options)
     request = Request.of(write_options)
     if (input is None) == (story is None):
         raise StoryEndError("write takes a STORY or --input FILE. Give one of the two.")
     reading = None if input is None else _stories_in(input, read_options)
     stories: Iterable[Story | BadRow] = reading or [as_story(story or "")]
-    inputs = model_files(model, judge)
+    inputs = model_files(model, judge) + request.files()
     if reading:
         inputs += reading.files
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         total = reading.survey() if reading else 1
         _shape(reading).require_fits(sink)
-        writer = as_writer(model, load_options(device, precision, plugin, base))
+        writer = as_writer(model, load_options(device, precision, plugin, base, engine))
+        results: Iterable[Written | BadRow]
+        if story is not None and request.n == 1 and _is_terminal(sink):
+            written = _print_stream(writer.stream(story, judge=judge, **write_options))
+            list(_reported([written], total, on_step))
+            return
         results = _reported(writer.write_many(stories, judge=judge, **write_options), total, on_step)
+        unfinished: list[Written] = []
+        if not request.avoid:  # a caller who avoids endings expects to run out of them
+            results = _noting_unfinished(results, unfinished)
+        if reading is None:
+            results = list(results)
+            if unfinished:
+                raise NoEnding(unfinished[0].warnings[-1])
         if sink.format == "text":
             separator = "\t" if reading else "\n"
             sink.write_lines(written_line(result, separator) for result in results)
@@ -89,6 +108,37 @@ def write_file(
             save_written(sink, results, _shape(reading), request.n)
     if reading and reading.tally.bad_rows:
         log.info("%s", written_summary(reading.tally))
+    if unfinished:
+        raise NoEnding(
+            f"{len(unfinished)} of {total} stories have no ending; the others' endings were written. "
+            f"The first is story {unfinished[0].id}: {unfinished[0].warnings[-1]}"
+        )
+
+
+def _is_terminal(sink: Sink) -> bool:
+    return sink.path is None and sink.format == "text" and sys.stdout.isatty()
+
+
+def _print_stream(pieces: Generator[str, None, Written]) -> Written:
+    has_printed = False
+    try:
+        while True:
+            print(visible(next(pieces)), end="", flush=True)
+            has_printed = True
+    except StopIteration as stop:
+        written: Written = stop.value
+        return written
+    finally:
+        pieces.close()
+        if has_printed:
+            print()
+
+
+def _noting_unfinished(results: Iterable[Written | BadRow], unfinished: list[Written]) -> Iterator[Written | BadRow]:
+    for result in results:
+        if isinstance(result, Written) and not result.endings:
+            unfinished.append(result)
+        yield result
 
 
 def choose_file(
@@ -104,7 +154,7 @@ def choose_file(
     plugin: Names = (),
     base: FileName | None = None,
     on_step: OnStep = no_progress,
-    **options: Unpack[ReadKeywords],
+    **options: Unpack[ChooseKeywords],
 ) -> None:
     """Chooses the best ending for each item of a file, or for one story, as `storyend choose` does.
 
@@ -115,10 +165,11 @@ def choose_file(
         output, format, on_step: As for `write_file`.
         model: The judge, as for `load_judge`, or one that is loaded already.
         device, precision, plugin, base: As for `load_writer`.
-        **options: How to read the file.
+        **options: How to read the file, and how to reach a server.
     """
-    read_options = ReadOptions.given(options)
-    loading = load_options(device, precision, plugin, base)
+    engine, other_options = split_engine_options(options)
+    read_options = ReadOptions.given(other_options)
+    loading = load_options(device, precision, plugin, base, engine)
     if story is not None and (input is None) != (endings is None):
         _choose_for_story(story, endings or (), input, read_options, model, loading, output, format, on_step)
     elif input is not None and endings is None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Unpack, overload
 
-from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, load_options
-from storyend.errors import StoryEndError
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, load_options, split_engine_options
 from storyend.inference.judge import Judge, JudgeLike, as_judge
-from storyend.inference.writer import Writer, WriterLike, as_writer
-from storyend.keywords import WriteKeywords
+from storyend.inference.writer import Writer, WriterLike, as_writer, no_ending
+from storyend.keywords import EngineKeywords, WriteKeywords
 from storyend.models.table import ARCHITECTURES
+from storyend.options import Request
 from storyend.records import Choice, Ending, ModelInfo
 from storyend.sources.presets import PRESETS
 from storyend.storage import checkpoint
@@ -25,17 +25,20 @@ def load_writer(
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
+    **engine: Unpack[EngineKeywords],
 ) -> Writer:
     """Loads a writer, to use on many stories.
 
     Args:
-        model: A bundled writer's name, a checkpoint's folder, `hf:NAME`, or a function from a story to its ending.
+        model: A bundled writer's name, a checkpoint's folder, `hf:NAME`, `gguf:FILE`, `openai:MODEL`,
+            `ollama:MODEL`, or a function from a story to its ending.
         device: `cpu`, `cuda`, `cuda:N` or `mps`. By default, the best that the machine has.
         precision: `fp32`, `bf16`, or `auto` for bf16 where it is fast.
         plugin: Modules of yours that storyend may run, for an architecture or a source of your own.
         base: A pretrained model, by name or folder, in place of the one that an adapter names.
+        **engine: How to reach a server, and the size of a chat model's context.
     """
-    return as_writer(model, load_options(device, precision, plugin, base))
+    return as_writer(model, load_options(device, precision, plugin, base, engine))
 
 
 def load_judge(
@@ -45,18 +48,24 @@ def load_judge(
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
+    **engine: Unpack[EngineKeywords],
 ) -> Judge:
     """Loads a judge, to use on many stories.
 
     Args:
-        model: A bundled judge's name, a checkpoint's folder, `hf:NAME`, or a function from a story and an ending to
-            a score, where higher is better.
+        model: A bundled judge's name, a checkpoint's folder, a name with a prefix as for `load_writer`, or a function
+            from a story and an ending to a score, where higher is better.
         device, precision, plugin, base: As for `load_writer`.
+        **engine: How to reach a server, and the size of a chat model's context.
     """
-    return as_judge(model, load_options(device, precision, plugin, base))
+    return as_judge(model, load_options(device, precision, plugin, base, engine))
 
 
-class _WriteKeywords(WriteKeywords, total=False):
+class _Options(WriteKeywords, EngineKeywords):
+    """How to write, and how to reach the models."""
+
+
+class _WriteKeywords(_Options, total=False):
     """The keywords of `write` that its overloads share."""
 
     model: WriterLike
@@ -81,7 +90,7 @@ def write(
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
-    **options: Unpack[WriteKeywords],
+    **options: Unpack[_Options],
 ) -> Ending | list[Ending]:
     """Writes an ending for a story.
 
@@ -94,15 +103,14 @@ def write(
         **options: What to write and how to search, as the flags of `storyend write`.
     """
     checked = as_story(story)
-    writer = as_writer(model, load_options(device, precision, plugin, base))
-    endings = writer.write(checked, n=n, judge=judge, **options)
+    engine, write_options = split_engine_options(options)
+    writer = as_writer(model, load_options(device, precision, plugin, base, engine))
+    endings = writer.write(checked, n=n, judge=judge, **write_options)
     if n is not None:
         return endings
-    if endings:
-        return endings[0]
-    if options.get("avoid"):
-        raise StoryEndError("found no ending unlike those to avoid. Avoid fewer, or raise the temperature.")
-    raise StoryEndError(f"{writer.name} wrote no usable ending. Try another model, or fewer restrictions.")
+    if not endings:
+        raise no_ending(writer.name, Request.given(write_options))
+    return endings[0]
 
 
 def choose(
@@ -114,6 +122,7 @@ def choose(
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
+    **engine: Unpack[EngineKeywords],
 ) -> Choice:
     """Scores a story's endings, and says which is best.
 
@@ -122,9 +131,10 @@ def choose(
         endings: From 1 to 64 endings. By default, the `Story`'s own candidates.
         model: The judge, as for `load_judge`, or one that is loaded already.
         device, precision, plugin, base: As for `load_writer`.
+        **engine: How to reach a server, and the size of a chat model's context.
     """
     checked = as_story(story)
-    return as_judge(model, load_options(device, precision, plugin, base)).choose(checked, endings)
+    return as_judge(model, load_options(device, precision, plugin, base, engine)).choose(checked, endings)
 
 
 def list_models() -> list[ModelInfo]:
@@ -139,6 +149,9 @@ def _bundled(name: str) -> ModelInfo:
     folder = checkpoint.BUNDLED / name
     manifest = checkpoint.read_manifest(folder)
     entry = ARCHITECTURES[manifest.architecture]
-    summary = f"an adapter for {manifest.config['base']}" if "base" in manifest.config else entry.summary
+    summary = entry.summary
+    if "base" in manifest.config:
+        base = manifest.config["base"]
+        summary = f"an adapter for {base}" if manifest.config["base_hash"] else f"a prompt for {base}, run by llama.cpp"
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     return ModelInfo(name, entry.kind, summary, round(size / 1e6, 1))

@@ -15,7 +15,15 @@ from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, 
 from storyend.errors import StoryEndError
 from storyend.files.sinks import open_sink
 from storyend.inference.judge import JudgeLike
-from storyend.keywords import CountKeyword, ReadKeywords, RerankingKeywords, SearchKeywords, SteeringKeywords
+from storyend.keywords import (
+    CountKeyword,
+    EngineKeywords,
+    PromptKeywords,
+    ReadKeywords,
+    RerankingKeywords,
+    SearchKeywords,
+    SteeringKeywords,
+)
 from storyend.papers.results import baselines as shipped
 from storyend.rating.key import KEY, deal, read_key
 from storyend.rating.sheets import read_sheets, write_sheet
@@ -31,7 +39,16 @@ _MOST_RATERS = 100
 _SHEET_SUFFIXES = (".xlsx", ".ods", ".csv", ".tsv")
 
 
-class RatingKeywords(SteeringKeywords, SearchKeywords, RerankingKeywords, CountKeyword, ReadKeywords, total=False):
+class RatingKeywords(
+    SteeringKeywords,
+    PromptKeywords,
+    EngineKeywords,
+    SearchKeywords,
+    RerankingKeywords,
+    CountKeyword,
+    ReadKeywords,
+    total=False,
+):
     """How to read the data and run the writers, as for `evaluate`."""
 
     judge: JudgeLike | None

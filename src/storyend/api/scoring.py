@@ -17,6 +17,7 @@ from storyend.api.common import (
     listed,
     load_options,
     no_progress,
+    split_engine_options,
     split_options,
 )
 from storyend.api.systems import ModelLike, SystemOutputs, data_rows, is_file, lined_up, loaded_model, named_outputs
@@ -86,15 +87,16 @@ def evaluate(
         **options: How to read the data, what to write and how to search.
     """
     require_one_of("--convention", convention, CONVENTIONS)
-    read_options, write_options = split_options(options)
-    Request.of(write_options)
+    engine, other_options = split_engine_options(options)
+    read_options, write_options = split_options(other_options)
+    request = Request.of(write_options)
     named = named_outputs(outputs)
     rows, kind, inputs = data_rows(data, read_options)
     models = listed(model)
     if not (models or named or baselines):
         models = [_DEFAULT_MODELS[kind]]
     inputs += [source for _, source in named if is_file(source)]
-    inputs += model_files(*models, judge, grader)
+    inputs += model_files(*models, judge, grader) + request.files()
     records = [row for row in rows if not isinstance(row, BadRow)]
     _require_usable(records, kind, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories)
     if items is not None and output is not None and os.path.realpath(items) == os.path.realpath(output):
@@ -110,7 +112,7 @@ def evaluate(
             given_outputs.append((name, task.checked(name, texts)))
         baseline_outputs = shipped(records, kind) if baselines else {}
 
-        loading = load_options(device, precision, plugin, base)
+        loading = load_options(device, precision, plugin, base, engine)
         reranker = None if judge is None else as_judge(judge, replace(loading, base=None))
         grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None))
         task.write_options = {"seed": 0, **write_options, "judge": reranker}

@@ -11,19 +11,23 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar
-from storyend.cli.flags import BASE, READING, RUNNING, WRITING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, ENGINES, READING, RUNNING, WRITING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
+_OTHERS = "a folder, hf:NAME, gguf:FILE, openai:MODEL or ollama:MODEL."
 _OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
 _FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx?|docx|md|post|gz|xz|bz2)", re.IGNORECASE)
 
 
-@with_flags(WRITING, _OUTPUT, READING, RUNNING, BASE)
+@with_flags(WRITING, _OUTPUT, READING, RUNNING, BASE, ENGINES)
 def write(
     story: Story = None,
     input: Annotated[str | None, Option("--input", "-i", metavar="FILE", help="A file of stories.")] = None,
-    model: Annotated[str, Option(metavar="WRITER", help="A bundled writer, best, a folder, or hf:NAME.")] = "mgcn-dp",
+    model: Annotated[
+        str,
+        Option(metavar="WRITER", envvar="STORYEND_WRITER", help=f"storyteller or another bundled writer, {_OTHERS}"),
+    ] = "mgcn-dp",
     n: Annotated[int, Option("-n", "--n", metavar="N", help="How many different endings for each story.")] = 1,
     **flags: Any,
 ) -> None:
@@ -33,7 +37,7 @@ def write(
         storyend.write_file(input, story=text, model=model, n=n, on_step=on_step, **given(**flags))
 
 
-@with_flags(_OUTPUT, READING, RUNNING, BASE)
+@with_flags(_OUTPUT, READING, RUNNING, BASE, ENGINES)
 def choose(
     story: Story = None,
     ending: Annotated[
@@ -43,7 +47,7 @@ def choose(
         str | None,
         Option("--input", "-i", metavar="FILE", help="Stories with endings; or with a STORY, one ending a row."),
     ] = None,
-    model: Annotated[str, Option(metavar="JUDGE", help="A bundled judge, a folder, or hf:NAME.")] = "logic",
+    model: Annotated[str, Option(metavar="JUDGE", help=f"A bundled judge, {_OTHERS}")] = "logic",
     **flags: Any,
 ) -> None:
     """Choose the best of a story's endings."""
@@ -54,7 +58,7 @@ def choose(
         storyend.choose_file(input, story=text, endings=ending or None, model=model, on_step=on_step, **given(**flags))
 
 
-@with_flags(output_flags("text, json, svg or html"), {"encoding": READING["encoding"]}, RUNNING)
+@with_flags(output_flags("text, json, svg or html"), {"encoding": READING["encoding"]}, RUNNING, ENGINES)
 def explain(
     story: Annotated[str, Argument(metavar="STORY", help="A story, in quotes; - reads one from standard input.")],
     ending: Annotated[

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import NoneType
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from typer import Option
 
 from storyend.keywords import (
+    EngineKeywords,
+    PromptKeywords,
     ReadKeywords,
     RerankingKeywords,
     SearchKeywords,
@@ -36,13 +38,18 @@ def _flags_of(panel: str, *groups: type) -> Flags:
         metavar = help.metavar
         if get_origin(kind) is Literal:
             kind, metavar = str, metavar or "|".join(get_args(kind))
+        elif get_origin(kind) is Sequence:
+            kind = list[str]
         flags[name] = _flag(kind, panel, metavar, help.text, "--" + name.replace("_", "-"))
     return flags
 
 
 READING = _flags_of("Reading files", ReadKeywords)
+PROMPTING = _flags_of("Steering", PromptKeywords)
+ENGINES = _flags_of("Servers and chat models", EngineKeywords)
 WRITING: Flags = {
     **_flags_of("Steering", SteeringKeywords),
+    **PROMPTING,
     **_flags_of("Decoding", SearchKeywords, SeedKeyword),
     "judge": _flag(str, "Reranking", "JUDGE", "Propose varied endings, and let this judge pick."),
     **_flags_of("Reranking", RerankingKeywords),

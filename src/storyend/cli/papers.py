@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 import storyend
 from storyend.cli.console import progress_bar, say
-from storyend.cli.flags import READING, RUNNING, WRITING, given, output_flags, with_flags
+from storyend.cli.flags import ENGINES, READING, RUNNING, WRITING, given, output_flags, with_flags
 from storyend.cli.research import Baselines, Models, Outputs, setting
 from storyend.render.terminal import visible
 
@@ -40,7 +40,7 @@ def reproduce(
 
 
 @rate.command()
-@with_flags(WRITING, READING, RUNNING)
+@with_flags(WRITING, READING, RUNNING, ENGINES)
 def sheet(
     data: Annotated[str, Option(metavar="FILE", help="Stories with endings.")],
     out: Annotated[str, Option(metavar="DIR", help="A new folder, for the sheets and the key.")],

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 from typer import Option
 
 import storyend
-from storyend.cli.flags import RUNNING, given, with_flags
+from storyend.cli.flags import ENGINES, PROMPTING, RUNNING, WRITING, given, with_flags
 
 Many = list[str] | None
+SERVED_STEERING = {"ban": WRITING["ban"], "for_children": WRITING["for_children"], **PROMPTING}
 
 
-@with_flags(RUNNING)
+@with_flags(RUNNING, ENGINES, SERVED_STEERING)
 def serve(
     host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 takes a free one.")] = 8000,

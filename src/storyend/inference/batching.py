@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from storyend.concurrency import ordered_map
 from storyend.errors import StoryEndError
 from storyend.records import BadRow, Story
 from storyend.text.stories import StoryLike, as_story, collection
@@ -37,9 +38,20 @@ def numbered(convert: Callable[[Item, str], Result], items: Iterable[Item]) -> I
 
 
 def in_batches(
-    stories: Iterable[Story | BadRow], size: int, work: Callable[[Sequence[Story]], Sequence[Result]]
+    stories: Iterable[Story | BadRow],
+    size: int,
+    work: Callable[[Sequence[Story]], Sequence[Result]],
+    concurrency: int | None = None,
 ) -> Iterator[Result | BadRow]:
-    """Runs `work` on each batch's good stories. A bad row keeps its place among the results."""
+    """Runs `work` on each batch's good stories. A bad row keeps its place among the results.
+
+    With a `concurrency`, each story is a batch by itself, and that many run at once.
+    """
+    if concurrency is not None:
+        yield from ordered_map(
+            lambda story: story if isinstance(story, BadRow) else work([story])[0], stories, concurrency
+        )
+        return
     for batch in _batches(stories, size):
         good = [story for story in batch if isinstance(story, Story)]
         results = iter(work(good) if good else ())

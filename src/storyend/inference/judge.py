@@ -52,7 +52,9 @@ class Judge:
                 may be a stream. A `BadRow` is passed through.
         """
         stories = numbered(_as_story, collection(items, "items"))
-        return in_batches(checked_stories(stories, _with_candidates), _BATCH_STORIES, self.judge_batch)
+        return in_batches(
+            checked_stories(stories, _with_candidates), _BATCH_STORIES, self.judge_batch, self.loaded.concurrency
+        )
 
     def judge_batch(self, stories: Sequence[Story]) -> list[Choice]:
         """Scores one batch, without checking it.

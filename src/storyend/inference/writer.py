@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from storyend.errors import StoryEndError
+from storyend.chat.writer import PROMPT_OPTIONS
+from storyend.errors import NoEnding, StoryEndError
 from storyend.inference.batching import checked_stories, in_batches
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.reranking import rerank
 from storyend.keywords import RequestKeywords
 from storyend.options import Request, Reranking
+from storyend.protocols import Streamer
 from storyend.records import BadRow, Ending, Story, Written
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import WriterFunction
-from storyend.sources.presets import PRESETS
+from storyend.sources.presets import find_preset
 from storyend.sources.table import load
 from storyend.storage.opening import FileName
 from storyend.text.closure import finished_and_rest
@@ -26,7 +29,7 @@ from storyend.text.stories import StoryLike, as_story
 log = logging.getLogger(__name__)
 _BATCH_STORIES = 64
 _BATCH_ROWS = 640  # stories times the beam's width, which bounds the memory
-_EVERY_WRITER = frozenset({"n", "avoid", "seed", *Reranking.names()})
+_EVERY_WRITER = frozenset({"n", "ban", "for_children", "avoid", "seed", *Reranking.names()})
 _ONCE_IGNORED = frozenset({"longest_copy"})  # released programs pass these to any writer
 
 
@@ -45,8 +48,9 @@ class Writer:
             raise loaded.wrong_kind("writer")
         self.loaded = loaded
         self.name = loaded.name
-        self.load_options = replace(load_options, base=None, trainable=False)
+        self.load_options = replace(load_options, base=None, private=False)
         self._proposer = loaded.proposer
+        self._has_advised = False
 
     def write(self, story: StoryLike, **options: Unpack[WriteOptions]) -> list[Ending]:
         """Writes `n` different endings, best first.
@@ -66,11 +70,28 @@ class Writer:
 
         Args:
             stories: They are read a batch at a time, so they may be a stream. A `BadRow` is passed through.
+                A story for which the model gives no ending has none, and a warning that says why.
             **options: As for `write`.
         """
         request, judge = self.settle(options)
         batch_size = max(1, min(_BATCH_STORIES, _BATCH_ROWS // max(request.beam, request.n)))
-        return in_batches(checked_stories(stories), batch_size, partial(self._write_batch, request, judge))
+        return in_batches(
+            checked_stories(stories), batch_size, partial(self._write_or_warn, request, judge), self.loaded.concurrency
+        )
+
+    def stream(self, story: StoryLike, **options: Unpack[WriteOptions]) -> Generator[str, None, Written]:
+        """Yields one ending piece by piece, as a chat model writes it. Any other ending comes as one piece.
+
+        The pieces add up to the ending. Closing the generator stops the model. Its return value is the whole result.
+
+        Args:
+            story: A text, a list of its sentences, or a `Story`.
+            **options: As for `write`, with `n` at 1. With a `judge`, nothing is yielded until it has picked.
+        """
+        request, judge = self.settle(options)
+        if request.n > 1:
+            raise StoryEndError("only one ending can be streamed. Leave n out, or use write.")
+        return self._stream(as_story(story), request, judge)
 
     def settle(self, options: WriteOptions) -> tuple[Request, Judge | None]:
         """Checks the options, fills in this writer's defaults, and loads the judge if there is one.
@@ -78,7 +99,7 @@ class Writer:
         Args:
             options: The keywords of `write`, as a dict.
         """
-        preset = PRESETS.get(self.name)
+        preset = find_preset(self.name)
         values = dict(preset.options) if preset else {}
         values.update((key, value) for key, value in options.items() if value is not None and key != "judge")
         request = Request.of(values)
@@ -90,16 +111,54 @@ class Writer:
 
     def _require_supported(self, request: Request) -> None:
         for name in request.changed():
-            if name in _EVERY_WRITER or name in self._proposer.supports:
+            if name in _EVERY_WRITER or name in _ONCE_IGNORED or name in self._proposer.supports:
                 continue
-            flag = "--" + name.replace("_", "-")
+            flag = _flag(name)
+            if name in PROMPT_OPTIONS:
+                raise StoryEndError(
+                    f"{self.name} does not support {flag}. Pass a chat model, such as --model storyteller."
+                )
             if name == "sentences" and "beam" in self._proposer.supports:
                 raise StoryEndError(
-                    f"{self.name} writes one sentence. For --sentences, pass --model lm or --model best."
+                    f"{self.name} writes one sentence. For --sentences, pass --model lm or --model storyteller."
                 )
-            if name not in _ONCE_IGNORED:
-                raise StoryEndError(f"{self.name} does not support {flag}. Leave it out, or name another --model.")
-            log.warning("%s has no effect on %s", flag, self.name)
+            raise StoryEndError(f"{self.name} does not support {flag}. Leave it out, or name another --model.")
+
+    def _stream(self, story: Story, request: Request, judge: Judge | None) -> Generator[str, None, Written]:
+        if judge or request.avoid or not isinstance(self._proposer, Streamer):
+            (written,) = self._write_batch(request, judge, [story])
+            if not written.endings:
+                raise no_ending(self.name, request)
+            yield written.endings[0].text
+            return written
+
+        prefix_sentences, rest = _split_start(request)
+        shown = ""
+        with closing(self._proposer.stream(Story((*story.sentences, *prefix_sentences)), rest)) as beginnings:
+            ending = None
+            while ending is None:
+                try:
+                    text = next(beginnings)
+                except StopIteration as stop:
+                    ending = stop.value
+                    text = ending.text
+                text = " ".join([*prefix_sentences, text])
+                if not text.startswith(shown):
+                    raise NoEnding(f"what {self.name} wrote first was not the ending. Ask again without streaming.")
+                if not request.allows(story, text):
+                    raise NoEnding("the start and the ending together make a banned phrase. Change --start or --ban.")
+                if text != shown:
+                    yield text.removeprefix(shown)
+                    shown = text
+        return self._result(story, [replace(ending, text=shown)], request, None)
+
+    def _write_or_warn(self, request: Request, judge: Judge | None, stories: Sequence[Story]) -> list[Written]:
+        try:
+            return self._write_batch(request, judge, stories)
+        except NoEnding as error:
+            if len(stories) > 1:
+                return [self._write_or_warn(request, judge, [story])[0] for story in stories]
+            return [Written(stories[0].id, stories[0], (), self.name, judge.name if judge else None, (str(error),))]
 
     def _write_batch(self, request: Request, judge: Judge | None, stories: Sequence[Story]) -> list[Written]:
         plots = [Story(story.sentences) for story in stories]  # no writer sees a reference
@@ -112,22 +171,29 @@ class Writer:
         ]
 
     def _propose(self, plots: Sequence[Story], request: Request) -> list[list[Ending]]:
-        """The whole sentences of the user's start count as more of the story, which the writer goes on from."""
-        prefix_sentences, unfinished = finished_and_rest(request.start or "")
-        avoid = tuple(text.removeprefix(" ".join(prefix_sentences)) for text in request.avoid)
-        request = request.model_copy(update={"start": unfinished or None, "avoid": avoid})
+        prefix_sentences, rest = _split_start(request)
         extended = [Story((*plot.sentences, *prefix_sentences)) for plot in plots]
         candidates = []
-        for endings in self._proposer.propose(extended, request):
-            candidates.append([replace(ending, text=" ".join([*prefix_sentences, ending.text])) for ending in endings])
+        for plot, endings in zip(plots, self._proposer.propose(extended, rest), strict=True):
+            whole = [replace(ending, text=" ".join([*prefix_sentences, ending.text])) for ending in endings]
+            # Checked here too, so that the bans hold for every source.
+            candidates.append([ending for ending in whole if request.allows(plot, ending.text)])
         return candidates
 
     def _result(self, story: Story, candidates: Sequence[Ending], request: Request, judge: Judge | None) -> Written:
+        if not self._has_advised and (advice := self.loaded.advice(story)):
+            self._has_advised = True
+            log.info("%s", advice)
         endings = candidates[: request.n]
         messages = list(self.loaded.caveats(story))
+        for name in _ONCE_IGNORED - self._proposer.supports:
+            if getattr(request, name) != Request.model_fields[name].default:
+                messages.append(f"{_flag(name)} has no effect on {self.name}.")
         for ending in endings:
             messages += ending.warnings
-        if len(endings) < request.n:
+        if not endings and not request.avoid:
+            messages.append(str(no_ending(self.name, request)))
+        elif len(endings) < request.n:
             shortfall = f"found only {len(endings)} of {request.n} different endings."
             if "temperature" in self._proposer.supports:
                 shortfall += " A higher --temperature finds more."
@@ -135,6 +201,26 @@ class Writer:
         warnings = tuple(dict.fromkeys(messages))
         rounded = tuple(Ending(ending.text, round(ending.score, 5), warnings=warnings) for ending in endings)
         return Written(story.id, story, rounded, self.name, judge.name if judge else None, warnings)
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _split_start(request: Request) -> tuple[tuple[str, ...], Request]:
+    """The whole sentences of the user's start, which count as more of the story, and the request for the rest."""
+    prefix_sentences, unfinished = finished_and_rest(request.start or "")
+    avoid = tuple(text.removeprefix(" ".join(prefix_sentences)) for text in request.avoid)
+    return prefix_sentences, request.model_copy(update={"start": unfinished or None, "avoid": avoid})
+
+
+def no_ending(model: str, request: Request) -> NoEnding:
+    """The error for a result without an ending."""
+    if request.avoid:
+        return NoEnding("found no ending unlike those to avoid. Avoid fewer, or raise the temperature.")
+    if request.ban or request.for_children:
+        return NoEnding(f"{model} found no ending without a banned word. Ban fewer, or try another model.")
+    return NoEnding(f"{model} wrote no usable ending. Try another model.")
 
 
 WriterLike = FileName | Writer | WriterFunction

@@ -30,6 +30,7 @@ ARCHITECTURES = {
     "plan-write": Entry("writer", "writers.plan_write:PlanWrite", "plans the ending's keyword, then writes"),
     "ke-gpt2": Entry("writer", "writers.ke_gpt2:KeGpt2", "GPT-2, taught common sense and to tell fake stories"),
     "lm": Entry("writer", "writers.lm:Lm", "a pretrained language model, with LoRA"),
+    "storyteller": Entry("writer", "writers.storyteller:Storyteller", "a chat model with LoRA, run by llama.cpp"),
     "cross-encoder": Entry("judge", "judges.cross_encoder:CrossEncoder", "a pretrained NLI encoder, with LoRA"),
     "logic": Entry("judge", "judges.logic:Logic", "a content unit, and a logic unit borrowed from NLI"),
     "hepa": Entry("judge", "judges.hepa:Hepa", "a hierarchical LSTM with attention from the ending"),

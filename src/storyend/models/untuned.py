@@ -7,6 +7,7 @@ from typing import cast
 
 from torch import Tensor
 
+from storyend.engines.templates import with_fixed_date
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.judges.base import JudgeModel, PairModel
@@ -38,7 +39,11 @@ class UntunedLm(Lm, JudgeModel):
         if self.chats:
             messages = [{"role": "user", "content": f"{text} Reply with that alone."}]
             text = language.tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                messages,
+                chat_template=with_fixed_date(language.tokenizer.get_chat_template()),
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=False,
             )
         head, tail = text.split(_STORY)
         before, after = (language.tokenizer(part, add_special_tokens=False).input_ids for part in (head.rstrip(), tail))

@@ -27,7 +27,7 @@ from storyend.options import Request
 from storyend.papers.inputs import SOURCES
 from storyend.papers.recipes import Recipe, Row
 from storyend.papers.results import Record
-from storyend.pretrained.hub import has_extra
+from storyend.pretrained.extra import has_extra
 from storyend.records import Story
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.table import load, needs_extra, require_known
@@ -61,7 +61,7 @@ class Bench:
     @property
     def load_options(self) -> LoadOptions:
         # A private copy, whose parameters can be counted before inference merges and packs them.
-        return LoadOptions(self.device, plugins=frozenset(self.plugins), trainable=True)
+        return LoadOptions(self.device, plugins=frozenset(self.plugins), private=True)
 
 
 @dataclass(frozen=True)

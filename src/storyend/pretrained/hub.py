@@ -1,17 +1,13 @@
-"""Finds a Hugging Face model, by name or in a folder, and loads it without remote code or pickles."""
+"""Loads a Hugging Face model without remote code or pickles."""
 
 from __future__ import annotations
 
 import hashlib
-import logging
-import os
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +15,8 @@ import torch
 
 from storyend.errors import StoryEndError
 from storyend.pretrained import PREFIX
-
-log = logging.getLogger(__name__)
-_FILES: dict[str, Any] = {
-    "allow_patterns": ["*.json", "*.txt", "*.model", "*.spm", "*.jinja", "model*.safetensors"],
-    "ignore_patterns": ["*/*"],
-}
+from storyend.pretrained.download import find_files
+from storyend.pretrained.extra import require_extra
 
 
 @dataclass(frozen=True)
@@ -90,31 +82,8 @@ def find_base(name: str, revision: str | None = None) -> Base:
     """A folder, else what is downloaded already, else the Hub. `revision` is preferred to the newest."""
     name = name.removeprefix(PREFIX)
     require_extra(name)
-    if name and Path(name).is_dir():
-        base = Base(str(Path(name).resolve()), Path(name).resolve(), None)
-    else:
-        folder = _downloaded(name, revision) or _download(name, revision)
-        base = Base(name, folder, folder.name)
-    if not _has_weights(base.folder):
-        raise StoryEndError(
-            f"{name} has no config.json with model.safetensors, and storyend loads no pickle. "
-            "Name another model, or save this one as safetensors with save_pretrained."
-        )
-    return base
-
-
-def has_extra() -> bool:
-    try:
-        return all(map(find_spec, ("transformers", "peft")))
-    except ImportError:
-        return False
-
-
-def require_extra(name: str) -> None:
-    if not has_extra():
-        raise StoryEndError(f'{name} needs the extra `pretrained`. Run: pip install "storyend[pretrained]"')
-    # Else transformers asks the Hub to convert a model that has only pickles.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    folder, revision = find_files(name, revision)
+    return Base(name if revision else str(folder), folder, revision)
 
 
 def weights_hash(network: torch.nn.Module) -> str:
@@ -124,44 +93,6 @@ def weights_hash(network: torch.nn.Module) -> str:
         if weight.ndim > 1 and not weight.requires_grad and "lora_" not in name:
             digest.update(weight.detach().flatten()[:256].cpu().numpy().tobytes())
     return digest.hexdigest()[:16]
-
-
-def _has_weights(folder: Path) -> bool:
-    return (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
-
-
-def _downloaded(name: str, revision: str | None) -> Path | None:
-    from huggingface_hub import snapshot_download
-
-    with suppress(Exception):
-        folder = Path(snapshot_download(name, revision=revision, local_files_only=True, **_FILES))
-        return folder if _has_weights(folder) else None
-    return None
-
-
-def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HFValidationError
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    log.info("downloading %s from Hugging Face; later runs use that copy", name)
-    try:
-        with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
-            return Path(snapshot_download(name, revision=revision, **_FILES))
-    except Exception as error:
-        if revision:
-            return _downloaded(name, None) or _download(name, None)
-        responses = (getattr(cause, "response", None) for cause in (error, error.__cause__))
-        refused = any(getattr(response, "status_code", 0) in (401, 403, 404) for response in responses)
-        if refused or isinstance(error, HFValidationError):
-            raise StoryEndError(
-                f"{name or 'an empty name'} is neither a folder nor a model that Hugging Face will give. "
-                "Check its name, as in hf:openai-community/gpt2; for a gated model, run `hf auth login`."
-            ) from error
-        raise StoryEndError(
-            f"{name} is not downloaded, and Hugging Face cannot be reached. Connect to the network once; or run "
-            f"`hf download {name} --local-dir DIR` elsewhere, and name that folder with hf:DIR or --base DIR."
-        ) from error
 
 
 @contextmanager

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from storyend.errors import StoryEndError
+from storyend.options import EngineOptions
 from storyend.protocols import Insight, Proposer, Scorer
 from storyend.records import Pair, Story, Tree
 
@@ -24,7 +25,9 @@ class LoadOptions:
     precision: str = "fp32"
     plugins: frozenset[str] = frozenset()
     base: str | None = None  # replaces the pretrained model that an adapter names
-    trainable: bool = False  # a private copy, without the changes that speed up inference
+    engine: EngineOptions = field(default_factory=EngineOptions)
+    private: bool = False  # a torch model that is not shared, and lacks the changes that speed up inference
+    trainable: bool = False  # the torch model, even of a checkpoint that another engine would run
 
     def refuse_base(self, name: str) -> None:
         if self.base is not None:
@@ -34,13 +37,22 @@ class LoadOptions:
 class Loaded:
     """A model that is ready to run. It writes if it has a `proposer`, and judges if it has a `scorer`.
 
-    The methods are optional abilities, which a subclass overrides where its model has them.
+    The methods are optional abilities, which a subclass overrides where its model has them. A model that takes
+    stories one at a time, rather than in batches, has a `concurrency`: how many it may be given at once.
     """
 
-    def __init__(self, name: str, *, proposer: Proposer | None = None, scorer: Scorer | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        proposer: Proposer | None = None,
+        scorer: Scorer | None = None,
+        concurrency: int | None = None,
+    ) -> None:
         self.name = name
         self.proposer = proposer
         self.scorer = scorer
+        self.concurrency = concurrency
 
     def kinds(self) -> list[Kind]:
         kinds: list[Kind] = []
@@ -74,6 +86,10 @@ class Loaded:
     def caveats(self, story: Story) -> tuple[str, ...]:
         """Warnings that the model may do badly on this story."""
         return ()
+
+    def advice(self, story: Story) -> str | None:
+        """What would write a better ending for this story. It is said once."""
+        return None
 
     def insight(self, story: Story, endings: Sequence[str]) -> Insight | None:
         """What a writer attends to in the story, for each ending."""

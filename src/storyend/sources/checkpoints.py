@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from storyend.errors import StoryEndError
 from storyend.models.table import architecture_class
+from storyend.pretrained.extra import require_extra
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.presets import find_checkpoint
+from storyend.sources.storyteller import from_storyteller
 from storyend.storage import checkpoint
 
 if TYPE_CHECKING:
@@ -18,17 +20,18 @@ if TYPE_CHECKING:
 
 
 def from_checkpoint(name: str, options: LoadOptions) -> Loaded:
-    from storyend.sources.torch_models import load_torch
-
     folder = find_checkpoint(name)
     if folder is None:
         raise StoryEndError(f"there is no checkpoint named {name}. Name a folder that `storyend train` wrote.")
+    if checkpoint.read_manifest(folder).architecture == "storyteller" and not options.trainable:
+        return from_storyteller(name, folder, options)
+    from storyend.sources.torch_models import load_torch
+
     return load_torch(name, folder, options, lambda hardware: _read(name, folder, hardware, options))
 
 
 def _read(name: str, folder: Path, hardware: Hardware, options: LoadOptions) -> TorchModel:
     from storyend.models.adapted import Adapted
-    from storyend.pretrained.hub import require_extra
     from storyend.sources.torch_models import TorchModel
 
     manifest = checkpoint.read_manifest(folder)

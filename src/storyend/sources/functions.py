@@ -7,11 +7,11 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Self, SupportsFloat
 
+from storyend.decoding.variety import gather
 from storyend.errors import StoryEndError
 from storyend.options import Request
 from storyend.records import Ending, Story
 from storyend.sources.base import Loaded, LoadOptions
-from storyend.sources.variety import gather
 
 
 class StoryText(str):
@@ -42,7 +42,7 @@ class FunctionModel(Loaded):
             raise StoryEndError(
                 f"{name} takes the wrong arguments. A writer takes a story, and a judge takes a story and an ending."
             )
-        super().__init__(name, proposer=self if writes else None, scorer=self if judges else None)
+        super().__init__(name, proposer=self if writes else None, scorer=self if judges else None, concurrency=1)
         self._function = function
 
     def identity(self) -> Hashable:
@@ -60,7 +60,7 @@ class FunctionModel(Loaded):
         return scores
 
     def _endings(self, story: Story, request: Request) -> list[Ending]:
-        return gather(lambda attempt: self._write(story), request)
+        return gather(lambda attempt, missing: self._write(story), story, request)
 
     def _write(self, story: Story) -> Ending | None:
         result = self._function(StoryText.of(story))

@@ -17,17 +17,22 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "best": Preset(
+    "compact": Preset(
         "lm-large",
         "cross-encoder",
         {"decode": "consensus", "candidates": 8, "writer_weight": 2.5, "longest_copy": 4},
         "lm-large, with cross-encoder picking among its endings",
     ),
 }
+# Released names, which work everywhere and are listed nowhere.
+ALIASES = {"best": "compact"}
+
+
+def find_preset(name: str) -> Preset | None:
+    return PRESETS.get(ALIASES.get(name, name))
 
 
 def find_checkpoint(name: str) -> Path | None:
     """The folder of a preset's writer, of a bundled model or of a checkpoint."""
-    if name in PRESETS:
-        name = PRESETS[name].model
-    return checkpoint.find(name)
+    preset = find_preset(name)
+    return checkpoint.find(preset.model if preset else name)

@@ -12,8 +12,10 @@ from storyend.plugins import import_plugins
 from storyend.sources.base import Loaded, LoadOptions, Source, without_prefix
 from storyend.sources.checkpoints import from_checkpoint
 from storyend.sources.functions import JudgeFunction, WriterFunction, from_function
+from storyend.sources.gguf_files import from_gguf
 from storyend.sources.hub import from_hub
 from storyend.sources.presets import PRESETS, find_checkpoint
+from storyend.sources.servers import from_ollama, from_openai
 from storyend.storage import checkpoint
 from storyend.storage.opening import FileName
 
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
 # A name without one of these prefixes is a bundled model or a checkpoint folder.
 SOURCES: dict[str, Source] = {
     "hf": from_hub,
+    "gguf": from_gguf,
+    "openai": from_openai,
+    "ollama": from_ollama,
 }
 _NEED_EXTRA = frozenset(SOURCES)  # as opposed to those that users add
 
@@ -42,7 +47,7 @@ def load_trainable(model: FileName, *, device: str | None = "cpu", plugins: Iter
     """A private copy of a torch model, without the changes that speed up inference."""
     from storyend.sources.torch_models import require_torch
 
-    return require_torch(load(model, LoadOptions(device, plugins=frozenset(plugins), trainable=True)))
+    return require_torch(load(model, LoadOptions(device, plugins=frozenset(plugins), private=True, trainable=True)))
 
 
 def require_known(name: str, options: LoadOptions) -> None:
@@ -50,7 +55,7 @@ def require_known(name: str, options: LoadOptions) -> None:
     if not _is_known(name):
         import_plugins(options.plugins)  # one of them may add the source
     if not _is_known(name):
-        prefixes = ", ".join(f"{prefix}:NAME" for prefix in SOURCES)
+        prefixes = ", ".join(f"{prefix}:..." for prefix in SOURCES)
         bundled = ", ".join(sorted([*checkpoint.bundled_names(), *PRESETS]))
         raise StoryEndError(
             f"there is no model named {name}. Name a checkpoint folder, {prefixes}, or a bundled model: {bundled}."

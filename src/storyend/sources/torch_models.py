@@ -10,24 +10,28 @@ from typing import Any
 
 import torch
 
+from storyend.chat.writer import PROMPT_OPTIONS, ChatWriter
+from storyend.decoding.variety import has_mood, varied_endings
+from storyend.engines.transformers_chat import TransformersEngine
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.base import Model, NeuralModel
 from storyend.models.judges.base import JudgeModel, PairModel
 from storyend.models.parser import ParserModel
+from storyend.models.untuned import UntunedLm
 from storyend.models.writers.base import WriterModel
 from storyend.nn.hardware import Hardware
 from storyend.options import Request, Search
-from storyend.protocols import Insight
+from storyend.protocols import Insight, Proposer
 from storyend.records import Ending, Pair, Story, Tree
 from storyend.sources import cache
 from storyend.sources.base import Kind, Loaded, LoadOptions
-from storyend.sources.variety import has_mood, varied_endings
 from storyend.storage import checkpoint
 from storyend.text.stories import KEY_BYTES
 
 _FAR_LONGER = 3  # times the mean length of the training stories
 _MANY_UNKNOWN = 0.3
+_SOME_UNKNOWN = 0.12
 
 
 @contextmanager
@@ -46,9 +50,21 @@ class _SearchProposer:
     def propose(self, stories: Sequence[Story], request: Request) -> list[list[Ending]]:
         with _inference(self.hardware):
             candidates = varied_endings(self.model.propose, stories, request)
-        if not (all(candidates) or request.avoid):
+        if not (all(candidates) or request.avoid or request.ban or request.for_children):
             raise StoryEndError(f"{self.name} knows too few words to write an ending. Train it on more stories.")
         return [_with_mood_warning(endings, request) for endings in candidates]
+
+
+class _SearchOrChat:
+    """A chat model is asked in a prompt for what a search cannot be told, such as an instruction."""
+
+    def __init__(self, search: Proposer, chat: Proposer) -> None:
+        self.search, self.chat = search, chat
+        self.supports = search.supports | chat.supports
+
+    def propose(self, stories: Sequence[Story], request: Request) -> list[list[Ending]]:
+        proposer = self.chat if PROMPT_OPTIONS.intersection(request.changed()) else self.search
+        return proposer.propose(stories, request)
 
 
 @dataclass(frozen=True)
@@ -93,15 +109,15 @@ class TorchModel(Loaded):
         kinds = super().kinds()
         if isinstance(self.model, PairModel):
             kinds.append("nli")
-        return kinds or ["parser"]
+        if isinstance(self.model, ParserModel):
+            kinds.append("parser")
+        return kinds
 
     def identity(self) -> Hashable:
         return checkpoint.file_hash(self.folder / checkpoint.WEIGHTS)
 
     def seen(self) -> set[bytes]:
-        with checkpoint.reading(self.folder, checkpoint.SEEN):
-            keys = (self.folder / checkpoint.SEEN).read_bytes()
-        return {keys[start : start + KEY_BYTES] for start in range(0, len(keys), KEY_BYTES)}
+        return checkpoint.read_seen(self.folder, KEY_BYTES)
 
     def caveats(self, story: Story) -> tuple[str, ...]:
         model = self.model
@@ -127,6 +143,18 @@ class TorchModel(Loaded):
                 f"{share:.0%} of the story's words are unknown to {self.name}, which knows everyday English."
             )
         return tuple(caveats)
+
+    def advice(self, story: Story) -> str | None:
+        if self.name != "mgcn-dp" or not isinstance(self.model, WriterModel):
+            return None
+        text = str(story)
+        is_long = len(text.split()) > 2 * self.record["words"]
+        if not (is_long or '"' in text or self.model.unknown_share(story) > _SOME_UNKNOWN):
+            return None
+        return (
+            "mgcn-dp was trained on plain everyday stories of five sentences, and this story is unlike them. "
+            "For a better ending, pass --model storyteller, or a larger model such as --model ollama:NAME."
+        )
 
     def insight(self, story: Story, endings: Sequence[str]) -> Insight | None:
         if not isinstance(self.model, WriterModel):
@@ -159,6 +187,9 @@ class UntunedModel(TorchModel):
     def __init__(self, name: str, model: Adapted, hardware: Hardware) -> None:
         super().__init__(name, model, hardware, folder=model.base.folder, architecture="hf:", record={})
         self._base_hash = model.base_hash
+        if self.proposer and isinstance(model, UntunedLm) and model.chats:
+            engine = TransformersEngine(name, model.language, hardware)
+            self.proposer = _SearchOrChat(self.proposer, ChatWriter(name, engine, local=True))
 
     def identity(self) -> Hashable:
         return self._base_hash
@@ -168,9 +199,9 @@ class UntunedModel(TorchModel):
 
 
 def load_torch(name: str, folder: Path | None, options: LoadOptions, read: Callable[[Hardware], TorchModel]) -> Loaded:
-    """Reads a model onto its device. Unless it is to be trained, it is sped up for inference and kept loaded."""
+    """Reads a model onto its device. Unless it is private, it is sped up for inference and kept loaded."""
     hardware = Hardware.of(options.device, options.precision)
-    if options.trainable:
+    if options.private:
         return read(hardware)
 
     def read_for_inference() -> Loaded:

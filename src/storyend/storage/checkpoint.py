@@ -22,6 +22,7 @@ VOCABULARY = "vocabulary.json"
 WEIGHTS = "model.safetensors"
 RECORD = "record.json"
 SEEN = "seen.bin"
+PROMPT = "prompt.txt"
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 
@@ -58,6 +59,13 @@ def reading(folder: Path, part: str) -> Iterator[None]:
 def read_json(folder: Path, part: str) -> Any:
     with reading(folder, part):
         return json.loads((folder / part).read_bytes())
+
+
+def read_seen(folder: Path, key_bytes: int) -> set[bytes]:
+    """The keys of the records that the model was trained on."""
+    with reading(folder, SEEN):
+        keys = (folder / SEEN).read_bytes()
+    return {keys[start : start + key_bytes] for start in range(0, len(keys), key_bytes)}
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

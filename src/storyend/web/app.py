@@ -11,7 +11,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from starlette.requests import ClientDisconnect
 
-from storyend.errors import StoryEndError
+from storyend.errors import ServerError, StoryEndError
 from storyend.render.explanation_html import STYLE
 from storyend.web.batching import Busy
 from storyend.web.guards import Answer, Guard
@@ -62,7 +62,7 @@ async def _refused(request: Request, error: Exception) -> Response:
     if isinstance(error, Busy):
         return Answer({"detail": "the server is busy. Try again in a moment."}, 503, {"Retry-After": "2"})
     detail = _worded(error.errors()[0]) if isinstance(error, RequestValidationError) else str(error)
-    return Answer({"detail": detail}, 422)
+    return Answer({"detail": detail}, 502 if isinstance(error, ServerError) else 422)
 
 
 def _worded(fault: Any) -> str:

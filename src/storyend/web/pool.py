@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER
 from storyend.api.models import list_models
 from storyend.api.systems import ModelLike, loaded_model
+from storyend.chat.user_files import read_examples, read_template
 from storyend.errors import StoryEndError
 from storyend.inference.judge import Judge
 from storyend.inference.writer import Writer
-from storyend.pretrained.hub import has_extra
+from storyend.options import Request
+from storyend.pretrained.extra import has_extra
 from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.presets import ALIASES
 from storyend.sources.table import load, needs_extra
 from storyend.web.batching import Batcher
 from storyend.web.schemas import ServedModel
@@ -32,11 +36,25 @@ class Served:
     summary: str
     options: LoadOptions
     batcher: Batcher
+    steering: Request
     loaded: Loaded | None = None
+    _writer: Writer | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def writer(self) -> Writer:
-        return Writer(self._load(), self.options)
+        if self._writer is None:
+            self._writer = Writer(self._load(), self.options)
+        return self._writer
+
+    def write_options(self, requested: Mapping[str, Any]) -> dict[str, Any]:
+        """A request's options, with the server's own steering. Its prompt and examples are for chat models only."""
+        options = dict(requested)
+        options["ban"] = (*self.steering.ban, *requested.get("ban", ()))
+        options["for_children"] = self.steering.for_children or requested.get("for_children", False)
+        proposer = self._load().proposer
+        if proposer and "prompt" in proposer.supports:
+            options |= self.steering.model_dump(include={"prompt", "examples", "shots"})
+        return options
 
     def judge(self) -> Judge:
         return Judge(self._load(), self.options)
@@ -52,11 +70,22 @@ class Served:
 
 
 class ModelPool:
-    def __init__(self, models: Sequence[ModelLike], options: LoadOptions, *, queue: int) -> None:
+    def __init__(
+        self, models: Sequence[ModelLike], options: LoadOptions, *, queue: int, steering_for_all: Request | None = None
+    ) -> None:
         """Without `models`, the bundled ones. Of those, one that may need a download loads at its first request."""
         self.served: list[Served] = []
         self._options, self._queue = options, queue
+        self._steering = steering_for_all or Request()
+        # Read now, so that a bad file stops the server, and no client is told its name.
+        if self._steering.prompt:
+            read_template(self._steering.prompt)
+        if self._steering.examples:
+            read_examples(self._steering.examples, self._steering.shots)
         self._bundled = {info.name: info for info in list_models() if info.megabytes is not None}
+        if not models and (default_writer := os.environ.get("STORYEND_WRITER")):
+            writer = load(default_writer, options).require("writer")
+            self._add(writer.name, "writer", writer)
         for model in models or (DEFAULT_WRITER, DEFAULT_JUDGE):
             loaded = loaded_model(model, options)
             kinds = [kind for kind in _KINDS if kind in loaded.kinds()]
@@ -73,7 +102,7 @@ class ModelPool:
         if any((served.name, served.kind) == (name, kind) for served in self.served):
             return
         summary = self._bundled[name].summary if name in self._bundled else ""
-        self.served.append(Served(name, kind, summary, self._options, Batcher(self._queue), loaded))
+        self.served.append(Served(name, kind, summary, self._options, Batcher(self._queue), self._steering, loaded))
 
     def first(self, kind: ServedKind) -> Served | None:
         return next((served for served in self.served if served.kind == kind), None)
@@ -83,6 +112,9 @@ class ModelPool:
         candidates = [served for served in self.served if served.kind == kind]
         for served in candidates:
             if name in (None, served.name):
+                return served
+        for served in candidates:
+            if ALIASES.get(name or "", name) == ALIASES.get(served.name, served.name):
                 return served
         if not candidates:
             raise StoryEndError(f"this server has no {kind}. Start it with one among its --model.")

@@ -1,6 +1,6 @@
 """The routes under /api: parse the request, call the API, answer."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 
@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from storyend.api.explaining import explain as explained
+from storyend.errors import NoEnding
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
 from storyend.records import BadRow, Story, Written
@@ -15,6 +16,7 @@ from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
 from storyend.web.guards import Answer
 from storyend.web.pool import ModelPool
+from storyend.web.streaming import event_stream
 from storyend.web.uploads import Job, Uploads
 
 _REFUSALS = {
@@ -22,6 +24,7 @@ _REFUSALS = {
     403: "Another site's.",
     413: "Too large.",
     422: "Bad input.",
+    502: "A model's own server failed.",
     503: "Busy: see Retry-After.",
 }
 PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -40,10 +43,11 @@ def model_routes(pool: ModelPool) -> APIRouter:
 
         def work(batch: list[Story]) -> list[Written | BadRow]:
             judge = served_judge.judge() if served_judge else None
-            return list(served_writer.writer().write_many(batch, judge=judge, **options))
+            return list(served_writer.writer().write_many(batch, judge=judge, **served_writer.write_options(options)))
 
         results = await served_writer.batcher.submit((body.judge, repr(options)), work, stories)
-        return [result.to_dict() for result in results]
+        # A client that asks for a model by an alias gets the same name back.
+        return [result.to_dict() | {"model": body.model or served_writer.name} for result in results]
 
     async def chosen(name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
         served = pool.find("judge", name)
@@ -58,7 +62,23 @@ def model_routes(pool: ModelPool) -> APIRouter:
     @router.post("/write", response_model=schemas.Written)
     async def write(body: schemas.Write) -> Response:
         """Writes endings for a story, best first."""
-        return Answer((await written(body, [as_story(body.story)]))[0])
+        (result,) = await written(body, [as_story(body.story)])
+        if not (result["endings"] or body.options().get("avoid")):
+            raise NoEnding(result["warnings"][-1])
+        return Answer(result)
+
+    @router.post("/write/stream", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
+    async def write_stream(body: schemas.Write) -> Response:
+        """One ending as server-sent events: a `text` for each piece, then `done` with the result, or `error`."""
+        story = as_story(body.story)
+        served_writer = pool.find("writer", body.model)
+        served_judge = None if body.judge is None else pool.find("judge", body.judge)
+
+        def start() -> Generator[str, None, Written]:
+            judge = served_judge.judge() if served_judge else None
+            return served_writer.writer().stream(story, judge=judge, **served_writer.write_options(body.options()))
+
+        return await event_stream(served_writer, start)
 
     @router.post("/write/batch", response_model=schemas.WrittenBatch)
     async def write_batch(body: schemas.WriteBatch) -> Response:

@@ -37,6 +37,8 @@ def with_options(body: type[Writing]) -> type[Writing]:
     """Adds each option of writing as an optional key, with the same type and limits as in Python."""
     fields: dict[str, Any] = {}
     for name, (_, help) in described_keywords(RequestKeywords).items():
+        if not help.in_http:
+            continue
         option = Request.model_fields[name]
         kind: Any = list[str] if get_origin(option.annotation) is tuple else option.annotation  # JSON has no tuples
         annotation = Annotated[(kind | None, *option.metadata, Field(description=help.text))]

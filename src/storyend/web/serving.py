@@ -7,15 +7,26 @@ import logging
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Unpack
 
-from storyend.api.common import Names, listed, load_options
+from storyend.api.common import Names, listed, load_options, split_engine_options
 from storyend.api.systems import ModelLike
 from storyend.errors import StoryEndError
+from storyend.keywords import EngineKeywords, PromptKeywords
+from storyend.options import Request
+from storyend.settings import refuse_unknown
 
 log = logging.getLogger(__name__)
 _GRACE = 3  # seconds that requests get to finish in, after Ctrl-C
+
+
+class ServeKeywords(EngineKeywords, PromptKeywords, total=False):
+    """`ban` and `for_children` are as for `write`, and no request can lift them."""
+
+    ban: Sequence[str] | None
+    for_children: bool | None
 
 
 def serve(
@@ -30,6 +41,7 @@ def serve(
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
+    **options: Unpack[ServeKeywords],
 ) -> None:
     """Serves the web page and the HTTP API until Ctrl-C.
 
@@ -42,6 +54,7 @@ def serve(
         allow_origin: Other sites whose pages may call it.
         queue: How many requests may wait for each model.
         device, precision, plugin: As for `load_writer`.
+        **options: How to reach a server, bans for every ending, and the chat models' prompt and examples.
     """
     import uvicorn
 
@@ -51,10 +64,14 @@ def serve(
 
     if queue < 1:
         raise StoryEndError(f"the queue cannot hold {queue} requests. Pass --queue 1 or more.")
+    engine, steering = split_engine_options(options)
+    refuse_unknown(steering, ServeKeywords.__annotations__)
+    loading = load_options(device, precision, plugin, engine=engine)
+    steering_for_all = Request.given(steering)
     with _listener(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
-        pool = ModelPool(listed(model), load_options(device, precision, plugin), queue=queue)
+        pool = ModelPool(listed(model), loading, queue=queue, steering_for_all=steering_for_all)
         uploads, hosts = Uploads(), [host, *listed(allow_host)]
         app = create_app(pool, uploads, hosts=hosts, origins=listed(allow_origin), public=not bound.is_loopback)
         # An upload's notes quote its rows, and a request's address holds its file's name. Neither is logged.

@@ -48,6 +48,7 @@ class Job:
         try:
             self._step(0, None)
             progress.state = "running"
+            options = writer.write_options(options)
             write_file(
                 self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
             )

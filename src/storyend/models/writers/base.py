@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from random import Random
 from typing import Any, ClassVar
@@ -134,7 +134,7 @@ class StepWriter(WriterModel):
             banned=banned,
             stops=self.stops(),
             longest=self.longest_for(settings, openings),
-            banned_after=partial(self.banned_after, start),
+            banned_after=self._with_user_bans(start, len(stories), settings.ban),
             openings=openings,
             bias=self._mood_bias(settings.mood, banned) if settings.mood else None,
         )
@@ -166,6 +166,27 @@ class StepWriter(WriterModel):
         if settings.decode == "beam":
             return searched()
         return sampled()
+
+    def _with_user_bans(
+        self, start: Any, stories: int, phrases: Sequence[str]
+    ) -> Callable[[int, Tokens], Iterable[int]]:
+        """`banned_after`, and the last token of each phrase that the prefix has begun.
+
+        This steers the search, so that it does not come back empty. The endings' text is checked afterwards.
+        """
+        if not phrases:
+            return partial(self.banned_after, start)
+        spellings = {spell(phrase) for phrase in phrases for spell in (str, str.lower, str.capitalize, str.title)}
+        sequences = [{self.opening(start, story, text) for text in spellings} - {()} for story in range(stories)]
+
+        def banned_after(story: int, prefix: Tokens) -> list[int]:
+            tokens = list(self.banned_after(start, story, prefix))
+            for *head, last in sequences[story]:
+                if not head or list(prefix[-len(head) :]) == head:
+                    tokens.append(last)
+            return tokens
+
+        return banned_after
 
     @cached_property
     def _valences(self) -> Tensor:

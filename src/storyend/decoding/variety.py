@@ -21,8 +21,8 @@ _ROWS = 640  # sampled at once, which bounds the memory
 _SPARE_ATTEMPTS = 3  # one at a time, each ending costs seconds or money
 
 
-def gather(write: Callable[[int], Ending | None], request: Request) -> list[Ending]:
-    """For a writer that gives one ending a call. `write` takes the attempt's number, from 0."""
+def gather(write: Callable[[int, int], Ending | None], story: Story, request: Request) -> list[Ending]:
+    """For a writer that gives one ending a call. `write` takes the attempt's number and how many are missing."""
     kept: list[Ending] = []
     attempts = request.candidates + request.n - 1 + _SPARE_ATTEMPTS
     for attempt in range(attempts):
@@ -30,8 +30,8 @@ def gather(write: Callable[[int], Ending | None], request: Request) -> list[Endi
         wanted = request.candidates if attempt < request.candidates else request.n
         if len(kept) >= wanted:
             break
-        ending = write(attempt)
-        if ending is not None and _is_allowed(ending, request):
+        ending = write(attempt, wanted - len(kept))
+        if ending is not None and _is_allowed(story, ending, request):
             _add_different(kept, [ending], request.candidates)
     return kept
 
@@ -57,7 +57,8 @@ def varied_endings(search: Search, stories: Sequence[Story], request: Request) -
             indices = unfinished[start : start + batch_size]
             results = search([stories[index] for index in indices], this_round)
             for index, candidates in zip(indices, results, strict=True):
-                ranked = best_first(ending for ending in candidates if _is_allowed(ending, request))
+                story = stories[index]
+                ranked = best_first(ending for ending in candidates if _is_allowed(story, ending, request))
                 _add_different(kept[index], (ending for ending in ranked if has_mood(ending, request)), count)
                 if request.mood:
                     any_mood[index] += ranked
@@ -108,8 +109,8 @@ def _round_request(request: Request, attempt: int) -> Request:
     )
 
 
-def _is_allowed(ending: Ending, request: Request) -> bool:
-    return all(_differ(ending.text, avoided) for avoided in request.avoid)
+def _is_allowed(story: Story, ending: Ending, request: Request) -> bool:
+    return request.allows(story, ending.text) and all(_differ(ending.text, avoided) for avoided in request.avoid)
 
 
 def _add_different(kept: list[Ending], candidates: Iterable[Ending], most: int) -> None:

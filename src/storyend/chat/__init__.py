@@ -1,0 +1,1 @@
+"""Writing and judging by asking a chat model, on any engine."""

@@ -1,0 +1,64 @@
+"""One ending as server-sent events. A client that goes away stops the model."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import threading
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import closing
+
+from fastapi.responses import StreamingResponse
+
+from storyend.errors import StoryEndError
+from storyend.records import Written
+from storyend.web.pool import Served
+
+
+async def event_stream(served: Served, start: Callable[[], Generator[str, None, Written]]) -> StreamingResponse:
+    """Waits for the first piece, so that a request that fails at once gets an error status like any other."""
+    loop = asyncio.get_running_loop()
+    pieces: asyncio.Queue[str | None] = asyncio.Queue()
+    abandoned = threading.Event()
+
+    def write() -> Written | None:
+        with closing(start()) as stream:
+            try:
+                while not abandoned.is_set():
+                    loop.call_soon_threadsafe(pieces.put_nowait, next(stream))
+            except StopIteration as stop:
+                written: Written = stop.value
+                return written
+        return None
+
+    async def run() -> Written | None:
+        if served.loaded and (served.loaded.concurrency or 1) > 1:  # a server takes several at once
+            return await asyncio.to_thread(write)
+        results: list[Written | None] = list(await served.batcher.submit(object(), lambda _: [write()], [None]))
+        return results[0]
+
+    job = asyncio.create_task(run())
+    job.add_done_callback(lambda _: pieces.put_nowait(None))
+    first = await pieces.get()
+    if first is None:
+        await job
+
+    async def events() -> AsyncIterator[str]:
+        try:
+            piece = first
+            while piece is not None:
+                yield _event("text", {"text": piece})
+                piece = await pieces.get()
+            if written := await job:
+                yield _event("done", written.to_dict())
+        except StoryEndError as error:
+            yield _event("error", {"detail": str(error)})
+        finally:
+            abandoned.set()
+            job.cancel()
+
+    return StreamingResponse(events(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
+
+
+def _event(name: str, data: object) -> str:
+    return f"event: {name}\ndata: {json.dumps(data)}\n\n"

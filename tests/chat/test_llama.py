@@ -1,0 +1,148 @@
+"""The storyteller and `gguf:`, on llama.cpp itself, with a tiny model that has learnt the toy stories."""
+
+import shutil
+import subprocess
+import sys
+from collections import namedtuple
+
+import pytest
+
+import storyend
+from storyend.chat.prompting import built_in, writing_messages
+from storyend.options import Request
+from storyend.protocols import Sampling
+from storyend.sources.table import load_trainable
+from tests import toys
+from tests.conftest import QUICK
+
+pytest.importorskip("xllamacpp")
+STORIES = toys.stories()[:19:18]
+
+
+@pytest.fixture(scope="module")
+def base(tiny_base):
+    return tiny_base("storyteller")
+
+
+@pytest.fixture(scope="module")
+def tuned(data, base):
+    file = toys.write_jsonl(data / "told.jsonl", [{"story": str(story), "ending": story.ending} for story in STORIES])
+    settings = QUICK | {"epochs": 80, "rank": 16, "learning_rate": 0.01, "validate_every": 80, "save_every": 100}
+    return storyend.train("storyteller", file, validation=file, out=data / "storyteller", base=base, **settings).folder
+
+
+def test_llama_cpp_writes_what_torch_was_taught(tuned):
+    """This fails if the conversion, the adapter's, the chat template or the prompt differs from training's."""
+    results = storyend.load_writer(tuned).write_many(STORIES)
+    assert [result.endings[0].text for result in results] == [story.ending for story in STORIES]
+
+
+def test_the_steering_works_on_the_engine(tuned):
+    writer, story = storyend.load_writer(tuned), STORIES[0]
+    first, second, *_ = story.ending.split()
+    assert "".join(writer.stream(story)) == story.ending
+    assert writer.write(story, start=f"{first} {second}")[0].text == story.ending
+    assert second not in "".join(writer.stream(story, ban=[second.upper()])).split()
+    samples = [writer.write(story, n=3, temperature=1.5, seed=seed) for seed in (1, 1, 2)]
+    assert samples[0] == samples[1] != samples[2]
+
+
+def test_several_replies_come_from_one_pass(tuned):
+    engine = storyend.load_writer(tuned).loaded.engine
+    replies = ["", "", ""]
+    for index, piece in engine.generate_many(
+        writing_messages(built_in("write"), STORIES[0], Request()), Sampling(40), 3
+    ):
+        replies[index] += "|" if piece is None else piece
+    assert replies == [STORIES[0].ending + "|"] * 3
+
+
+def test_the_next_stage_goes_on_from_an_adapter(tuned, data, tmp_path):
+    file = data / "told.jsonl"
+    trained = storyend.train("storyteller", file, validation=file, from_=tuned, out=tmp_path, max_steps=1)
+    assert trained.validation["words"] < 0.2
+
+
+def test_a_hugging_face_chat_model_writes_the_same(tuned, tmp_path):
+    from storyend.pretrained.lora import merge_lora
+
+    model = load_trainable(tuned).model
+    merge_lora(model.network)
+    model.network.save_pretrained(shutil.copytree(model.base.folder, tmp_path / "merged"))
+    (tmp_path / "prompt.txt").write_text(built_in("write"))
+    ending = storyend.write(STORIES[1], model=f"hf:{tmp_path / 'merged'}", prompt=tmp_path / "prompt.txt")
+    assert ending.text == STORIES[1].ending
+
+
+def test_any_gguf_file_is_run_or_refused(cli, base, tmp_path):
+    from storyend.engines.quantized import quantized_base
+
+    file = quantized_base(base, None)
+    assert cli("write", "The road went on. " * 200, "--model", f"gguf:{file}", "--context", 256).refuses("too long")
+    assert cli("write", toys.MARA, "--model", f"gguf:{file}", "--output", file).refuses("also an input")
+    assert cli("write", toys.MARA, "--model", f"gguf:{tmp_path / 'none.gguf'}").refuses("not a file")
+    assert cli("write", toys.MARA, "--model", f"gguf:{base}/config.json").refuses("not a GGUF file")
+    (tmp_path / "half.gguf").write_bytes(file.read_bytes()[:20_000])
+    assert cli("write", toys.MARA, "--model", f"gguf:{tmp_path / 'half.gguf'}").refuses("cannot load", "incomplete")
+
+
+def test_two_processes_convert_once_and_a_killed_one_leaves_no_model(base, tmp_path, monkeypatch):
+    monkeypatch.setenv("STORYEND_CACHE", str(tmp_path))
+    program = (
+        "import logging, os, sys; logging.basicConfig(level='INFO')\n"
+        "from storyend.engines import gguf_writing, quantized\n"
+        "if sys.argv[2:]: gguf_writing._in_rotary_order = lambda *_: os._exit(9)\n"
+        "quantized.quantized_base(sys.argv[1], None)"
+    )
+    command = [sys.executable, "-c", program, base]
+    assert subprocess.run([*command, "die"], capture_output=True, check=False).returncode == 9
+    assert (len(list(tmp_path.rglob("*.partial"))), list(tmp_path.rglob("*.gguf"))) == (1, [])
+    processes = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    logs = "".join(process.communicate()[1] for process in processes)
+    assert (logs.count("is converted once"), [process.returncode for process in processes]) == (1, [0, 0])
+    assert (list(tmp_path.rglob("*.partial")), len(list(tmp_path.rglob("*.gguf")))) == ([], 1)
+
+
+def test_a_full_disk_is_found_before_the_work(cli, base, tmp_path, monkeypatch):
+    monkeypatch.setenv("STORYEND_CACHE", str(tmp_path))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1000))
+    assert cli("write", toys.MARA, "--model", "storyteller", "--base", base).refuses("are needed", "STORYEND_CACHE")
+
+
+def test_without_the_network_it_says_how_to_bring_the_model(cli, tmp_path, monkeypatch):
+    import huggingface_hub
+
+    def unreachable(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", unreachable)
+    assert cli("write", toys.MARA, "--model", "storyteller").refuses("cannot be reached", "--base DIR")
+
+
+def test_a_base_that_cannot_be_converted_is_refused_before_training(cli, tiny_base, roc, tmp_path):
+    outcome = cli("train", "storyteller", "--train", roc, "--set", f"base={tiny_base('gpt2')}", "--out", tmp_path)
+    assert outcome.refuses("cannot convert", "gguf:FILE")
+
+
+def test_training_reads_the_extra_columns(base, tmp_path):
+    from storyend.models.writers.storyteller import Storyteller
+
+    row = {
+        "story": "Ann fell.",
+        "ending": "She rose. She ran.",
+        "instruction": "be kind",
+        "clue": "A fall.",
+        "bad_ending": "No.",
+    }
+    stories = list(storyend.read_stories(toys.write_jsonl(tmp_path / "one.jsonl", [row])))
+    model = Storyteller.prepare(Storyteller.Config(base=base, clues=True, preference=1), stories, None)
+    (lesson,) = model.batch(stories)
+    prompt, reply, bad_reply = map(model.language.decode, lesson)
+    assert ("be kind" in prompt, reply, bad_reply) == (True, "Clue: A fall.\nShe rose. She ran.", "Clue: A fall.\nNo.")
+    assert model([lesson], 0)["preference"].total.requires_grad
+
+
+def test_todays_date_stays_out_of_the_prompt():
+    from storyend.engines.templates import with_fixed_date
+
+    assert with_fixed_date('{{ strftime_now("%d %B %Y") }}') == "{{ '01 July 2025' }}"

@@ -1,0 +1,70 @@
+"""A model on the user's server, behind storyend's own: streaming, steering and failures."""
+
+import json
+import threading
+
+import pytest
+
+from tests.stand_in import Reply, Status, stand_in
+from tests.web.conftest import serving
+
+pytest.importorskip("openai")
+STORY = "Ines left the gate open. The goat was gone by noon."
+ENDING = "She found it asleep in the warm bakery."
+
+
+@pytest.fixture(scope="module")
+def upstream():
+    with stand_in([ENDING]) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def client(upstream, tmp_path_factory):
+    flags = ("--model", "openai:big", "--base-url", upstream.url, "--ban", "wolf")
+    with serving(tmp_path_factory.mktemp("streaming") / "log", *flags) as server:
+        yield server.client
+
+
+def script(upstream, *answers):
+    upstream.script, upstream.bodies = answers, []
+
+
+def events(response):
+    lines = filter(None, response.iter_lines())
+    for name, data in zip(lines, lines, strict=True):
+        yield name.removeprefix("event: "), json.loads(data.removeprefix("data: "))
+
+
+def test_pieces_arrive_before_the_model_has_finished(client, upstream):
+    seen = threading.Event()
+    script(upstream, Reply(ENDING, pause=seen))
+    with client.stream("POST", "/api/write/stream", json={"story": STORY, "instruction": "a twist"}) as response:
+        received = []
+        for event in events(response):
+            received.append(event)
+            seen.set()
+    *pieces, (last, result) = received
+    assert "".join(data["text"] for _, data in pieces) == ENDING
+    assert (last, result["endings"][0]["text"], result["model"]) == ("done", ENDING, "openai:big")
+    assert "a twist" in upstream.prompts()[0]
+
+
+def test_the_servers_ban_holds_beside_the_requests(client, upstream):
+    script(upstream, "A WOLF had it.", "A fox had it.", ENDING)
+    assert client.post("/api/write", json={"story": STORY, "ban": ["fox"]}).json()["endings"][0]["text"] == ENDING
+
+
+def test_a_failure_is_a_status_before_the_first_piece_and_an_event_after_it(client, upstream):
+    script(upstream, Status(404))
+    for route in ("/api/write", "/api/write/stream"):
+        assert client.post(route, json={"story": STORY}).status_code == 502
+    assert client.post("/api/write/stream", json={"story": STORY, "n": 2}).status_code == 422
+    script(upstream, Reply(ENDING, finish=None), Status(404))
+    *_, (last, problem) = events(client.post("/api/write/stream", json={"story": STORY}))
+    assert (last, "has no model big" in problem["detail"]) == ("error", True)
+
+
+@pytest.mark.parametrize("key", ["prompt", "examples", "base_url", "concurrency"])
+def test_a_request_names_no_file_address_or_template(client, key):
+    assert f"no key named {key}" in client.post("/api/write", json={"story": STORY, key: "x"}).json()["detail"]
