@@ -56,7 +56,7 @@ def prompt_of(body):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.headers.append(dict(self.headers))
+        self.server.headers.append(self.headers)
         answer = self.server.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         with suppress(ConnectionError):
             if isinstance(answer, Status):

@@ -32,7 +32,8 @@ def make(kind, folder, *, seed=0, labels=NLI):
     common = {"vocab_size": len(words), "pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 1}
     llama = {**_ENCODER, "num_key_value_heads": 1, "max_position_embeddings": 256, "initializer_range": 0.3}
     wide_llama = llama | {
-        "hidden_size": 64,
+        "hidden_size": 48,
+        "initializer_range": 0.1,
         "intermediate_size": 64,
         "max_position_embeddings": 1024,
     }

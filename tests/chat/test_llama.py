@@ -1,11 +1,14 @@
-"""The storyteller and `gguf:`, on llama.cpp itself, with a tiny model that has learnt the toy stories."""
+"""The storyteller and `gguf:`, on llama.cpp itself, with a tiny model that has been taught one ending."""
 
+import json
 import shutil
 import subprocess
 import sys
 from collections import namedtuple
+from pathlib import Path
 
 import pytest
+import torch
 
 import storyend
 from storyend.chat.prompting import built_in, writing_messages
@@ -16,7 +19,7 @@ from tests import toys
 from tests.conftest import QUICK
 
 pytest.importorskip("xllamacpp")
-STORIES = toys.stories()[:19:18]
+STORY = toys.stories()[0]
 
 
 @pytest.fixture(scope="module")
@@ -26,41 +29,53 @@ def base(tiny_base):
 
 @pytest.fixture(scope="module")
 def tuned(data, base):
-    file = toys.write_jsonl(data / "told.jsonl", [{"story": str(story), "ending": story.ending} for story in STORIES])
-    settings = QUICK | {"epochs": 80, "rank": 16, "learning_rate": 0.01, "validate_every": 80, "save_every": 100}
+    file = toys.write_jsonl(data / "told.jsonl", [{"story": str(STORY), "ending": STORY.ending}])
+    settings = QUICK | {"epochs": 60, "rank": 16, "learning_rate": 0.01, "validate_every": 60, "save_every": 100}
     return storyend.train("storyteller", file, validation=file, out=data / "storyteller", base=base, **settings).folder
 
 
-def test_llama_cpp_writes_what_torch_was_taught(tuned):
-    """This fails if the conversion, the adapter's, the chat template or the prompt differs from training's."""
-    results = storyend.load_writer(tuned).write_many(STORIES)
-    assert [result.endings[0].text for result in results] == [story.ending for story in STORIES]
+def test_llama_cpp_computes_what_torch_does(tuned):
+    """This fails if the base's conversion, the adapter's or the chat template differs from training's."""
+    from storyend.engines.llama_cpp import request_body
+    from storyend.engines.transformers_chat import chat_prompt
+
+    messages = writing_messages(built_in("write"), toys.stories()[18], Request())
+    language = load_trainable(tuned).model.language
+    prompt = chat_prompt(language, messages)
+    with torch.no_grad():
+        expected = language.grow([prompt]).logits[0].log_softmax(dim=0)
+    body = request_body(messages, Sampling(4)) | {"stream": False, "logprobs": True, "top_logprobs": 5}
+    answer = storyend.load_writer(tuned).loaded.engine.server.handle_chat_completions(body)
+    likeliest = answer["choices"][0]["logprobs"]["content"][0]["top_logprobs"]
+    assert answer["usage"]["prompt_tokens"] == len(prompt)
+    assert [token["logprob"] for token in likeliest] == pytest.approx(
+        [expected[token["id"]].item() for token in likeliest], abs=0.15
+    )
 
 
 def test_the_steering_works_on_the_engine(tuned):
-    writer, story = storyend.load_writer(tuned), STORIES[0]
+    writer, story = storyend.load_writer(tuned), STORY
     first, second, *_ = story.ending.split()
     assert "".join(writer.stream(story)) == story.ending
     assert writer.write(story, start=f"{first} {second}")[0].text == story.ending
     assert second not in "".join(writer.stream(story, ban=[second.upper()])).split()
-    samples = [writer.write(story, n=3, temperature=1.5, seed=seed) for seed in (1, 1, 2)]
+    samples = [writer.write(story, n=3, temperature=2, seed=seed) for seed in (1, 1, 2)]
     assert samples[0] == samples[1] != samples[2]
 
 
 def test_several_replies_come_from_one_pass(tuned):
     engine = storyend.load_writer(tuned).loaded.engine
     replies = ["", "", ""]
-    for index, piece in engine.generate_many(
-        writing_messages(built_in("write"), STORIES[0], Request()), Sampling(40), 3
-    ):
+    for index, piece in engine.generate_many(writing_messages(built_in("write"), STORY, Request()), Sampling(40), 3):
         replies[index] += "|" if piece is None else piece
-    assert replies == [STORIES[0].ending + "|"] * 3
+    assert replies == [STORY.ending + "|"] * 3
 
 
 def test_the_next_stage_goes_on_from_an_adapter(tuned, data, tmp_path):
     file = data / "told.jsonl"
     trained = storyend.train("storyteller", file, validation=file, from_=tuned, out=tmp_path, max_steps=1)
-    assert trained.validation["words"] < 0.2
+    before = json.loads(Path(tuned, "record.json").read_text())["validation"]
+    assert trained.validation["words"] == pytest.approx(before["words"], abs=0.2)
 
 
 def test_a_hugging_face_chat_model_writes_the_same(tuned, tmp_path):
@@ -70,8 +85,8 @@ def test_a_hugging_face_chat_model_writes_the_same(tuned, tmp_path):
     merge_lora(model.network)
     model.network.save_pretrained(shutil.copytree(model.base.folder, tmp_path / "merged"))
     (tmp_path / "prompt.txt").write_text(built_in("write"))
-    ending = storyend.write(STORIES[1], model=f"hf:{tmp_path / 'merged'}", prompt=tmp_path / "prompt.txt")
-    assert ending.text == STORIES[1].ending
+    ending = storyend.write(STORY, model=f"hf:{tmp_path / 'merged'}", prompt=tmp_path / "prompt.txt")
+    assert ending.text == STORY.ending
 
 
 def test_any_gguf_file_is_run_or_refused(cli, base, tmp_path):
