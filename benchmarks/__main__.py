@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks import beams, candidates, cross_encoding, judging, scaling, serving, training, writing
+from benchmarks import beams, candidates, chat, cross_encoding, judging, scaling, serving, training, writing
 
 BENCHMARKS = {
     "writing": writing.run,
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "beams": beams.run,
     "candidates": candidates.run,
     "cross-encoding": cross_encoding.run,
+    "storyteller": chat.storyteller,
+    "concurrency": chat.concurrency,
     "serving": serving.run,
     "long-story": scaling.long_story,
     "many-stories": scaling.many_stories,

@@ -1,4 +1,4 @@
-"""Sampling from `lm`, compared with transformers' `generate` and CTranslate2; and the memory of `lm` and `best`."""
+"""Sampling from `lm`, compared with transformers' `generate` and CTranslate2; and the memory of `lm` and `compact`."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ def run(scratch: Path) -> Iterator[Result]:
         "8 candidates, speed vs CTranslate2", ctranslate2_seconds / seconds, limits.MIN_SAMPLING_VS_CTRANSLATE2
     )
 
-    for name, max_gb in (("lm", limits.MAX_LM_GB), ("best", limits.MAX_BEST_GB)):
+    for name, max_gb in (("lm", limits.MAX_LM_GB), ("compact", limits.MAX_COMPACT_GB)):
         seconds, peak_gb = time_and_peak_memory([*STORYEND, "write", STORY, "--model", name])
         yield Result(f"write --model {name}, seconds including start-up", f"{seconds:.0f}")
         yield at_most(f"write --model {name}, peak GB", peak_gb, max_gb)

@@ -148,10 +148,11 @@ function describeWriter() {
     "mgcn-dp": "Small and quick. Its endings are plain, and sometimes miss the point.",
     lm: "A small language model. It takes a few seconds.",
     "lm-large": "A larger language model, with no judge to pick for it.",
-    best: "The best endings, and the slowest. It downloads 1.5 GB once.",
+    compact: "A larger language model, with a judge that picks for it. It downloads 1.5 GB once.",
+    storyteller: "A chat model, for stories of any kind. It is the slowest, and downloads 6.2 GB once.",
   };
-  const others = models.some((model) => model.name === "best") && $("writer").value !== "best";
-  $("writer-hint").textContent = (hints[$("writer").value] ?? "") + (others ? " For better ones, choose “best”." : "");
+  const others = models.some((model) => model.name === "storyteller") && ["mgcn-dp", "lm"].includes($("writer").value);
+  $("writer-hint").textContent = (hints[$("writer").value] ?? "") + (others ? " For better ones, choose “storyteller”." : "");
 }
 
 function pick(text) {
