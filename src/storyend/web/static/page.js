@@ -196,6 +196,8 @@ async function start() {
   for (const kind of ["writer", "judge"]) {
     $(kind).append(...models.filter((model) => model.kind === kind).map((model) => new Option(model.name)));
     restore($(kind));
+    // A saved choice of "best" is the model that is now listed as "compact".
+    if ($(kind).selectedIndex < 0 && recall(kind, "") === "best") $(kind).value = "compact";
     if ($(kind).selectedIndex < 0) $(kind).selectedIndex = 0;
   }
   describeWriter();
