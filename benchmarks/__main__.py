@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks import beams, candidates, chat, cross_encoding, judging, scaling, serving, training, writing
+from benchmarks import beams, candidates, chat, cross_encoding, judging, scaling, serving, training, workbooks, writing
 
 BENCHMARKS = {
     "writing": writing.run,
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "serving": serving.run,
     "long-story": scaling.long_story,
     "many-stories": scaling.many_stories,
+    "workbook": workbooks.run,
 }
 
 

@@ -76,6 +76,8 @@ def test_a_case_gives_its_stories(name, lengths, first):
         ("underlined.md", f"The Fair\n========\n{MARA}\n\nUnder the Porch\n---------------\n{TOBIAH}\n"),
         ("one-title.txt", f"Class 5b\n{MARA}\n{TOBIAH}\n"),
         ("paragraphs.md", f"# Story\n\n{MARA_IN_PARAGRAPHS}\n\n# Story\n\n{TOBIAH}\n"),
+        ("bold.md", f"**The Fair**\n\n{MARA}\n\n**Who Cried?**\n\n{TOBIAH}\n"),
+        ("nested.json", json.dumps({"version": 1, "data": {"stories": [MARA, TOBIAH]}})),
         ("stars.txt", f"{MARA}\n\n* * *\n\n{TOBIAH}\n"),
         ("inline.txt", f"<|startoftext|>{MARA}<|endoftext|>{TOBIAH}<|endoftext|>"),
         ("numbered.txt", f"1. {MARA}\n2. {TOBIAH}\n"),
@@ -100,6 +102,7 @@ def test_other_files_of_the_same_kinds(saved, name, content):
         ("Ann fell. She got up\nBo ran. He won\n", 2),
         ("ann fell . she got up\nbo ran . he won\n", 2),
         ("Tom went home\nHe slept.\n\nAnn ran.\nShe won.\n", 2),
+        ("Ann came home very late. She told her mother the whole\nstory, and then\nslept, at last.\n", 1),
         ("the dog ran\nthe cat sat\nthe end came\n", 3),
     ],
 )

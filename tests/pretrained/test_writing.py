@@ -154,3 +154,8 @@ def test_no_more_words_are_copied_than_allowed(tiny_lm):
     free, held = (writer.write(story, n=16, decode="sample", longest_copy=most) for most in (None, 3))
     assert any(re.search("was (happy|sad) about the", ending.text) for ending in free)
     assert not any(re.search("was (happy|sad) about the", ending.text) for ending in held)
+
+
+def test_a_story_without_its_last_full_stop_is_ended_as_with_it(tiny_base):
+    writer = storyend.load_writer(f"hf:{tiny_base('gpt2')}")
+    assert writer.write(STORY.removesuffix(".")) == writer.write(STORY)

@@ -104,6 +104,7 @@ def test_a_spreadsheet_goes_up_and_comes_back(page, tmp_path):
     expect(page.locator("#upload-status .error")).to_contain_text("<img src=x>.csv has no column")
     page.get_by_label("Story column").fill("tale")
     press(page, "Write its endings")
+    expect(page.locator("#upload-status")).to_contain_text("1 ending written. Read 1 story, plain table, column tale")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     (row,) = toys.read_csv(download.value.path())

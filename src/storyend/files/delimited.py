@@ -21,6 +21,7 @@ _GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # the apostrophe that keeps a cell fro
 _QUOTED_CELL = r'"(?:[^"]|"")*+"'
 _OPEN_QUOTE = "a quotation mark is never closed. Close it, or double it."
 _LONG_CELL = f"a cell is past the limit of {limits.STORY_CHARACTERS:,} characters. Shorten it."
+_OPEN_QUOTE_OR_LONG_CELL = "a quotation mark is never closed, or its cell is far too long. Close it sooner."
 
 
 def delimited_table(source: Source, fits: Fits) -> Table | None:
@@ -91,7 +92,8 @@ def _is_header(header: RawRow, top: Sequence[RawRow], source: Source) -> bool:
     is_even = _is_even(header, top)
     if source.suffix not in _TABLE_SUFFIXES:
         if _is_under_prose(header, top):
-            return is_even and not any(is_prose(name) or ends_sentence(name) for name in names)
+            is_spaced_like_prose = re.search(r"[,;] ", header.text)
+            return is_even and not is_spaced_like_prose and not any(map(ends_sentence, names))
         if len(names) == 1:
             return bool(re.fullmatch(r"[\w -]+", names[0]))
     return is_even or not (is_prose(names[-1]) and names[-1].endswith((".", "!")))
@@ -183,7 +185,7 @@ def raw_rows(source: Source, delimiter: str, *, quoted: bool = True) -> Iterator
             values = next(reader, None)
         except csv.Error:
             lines.give_back_all_but_first()
-            fault = _OPEN_QUOTE if len(lines.taken) > 1 else _LONG_CELL
+            fault = _OPEN_QUOTE_OR_LONG_CELL if len(lines.taken) > 1 else _LONG_CELL
             yield RawRow(number, lines.taken[0].rstrip("\n").split(delimiter), fault)
             continue
         if values is None:

@@ -17,7 +17,8 @@ from storyend.storage.opening import Source
 from storyend.text.sentences import split_sentences
 
 _HEADING = re.compile(r"#{1,6}\s+(?=\S)|title:\s*(?=[^.!?\t]*[.!?]*$)", re.IGNORECASE)
-_DIVIDER = re.compile(r"(?:[-=*_~#—–+•] ?){3,}|<\|\w+\|>|</?s>|<eos>", re.IGNORECASE)
+_BOLD_HEADING = re.compile(r"\*\*([^*.]{1,60})\*\*")
+_DIVIDER = re.compile(r"(?:[-=*_~#—–+•] ?){3,}|<\|\w+\|>|</?s>|<eos>|```\w*", re.IGNORECASE)
 _TITLE_WORDS = 8
 _TITLE_LINES = 3  # a title, an author and a date
 
@@ -87,6 +88,8 @@ def _marked_lines(raw_lines: Iterable[str]) -> Iterator[Line]:
                 line = Line(number, text, "divider", starts_block)
             elif heading := _HEADING.match(text):
                 line = Line(number, text[heading.end() :], "heading", starts_block)
+            elif bold := _BOLD_HEADING.fullmatch(text):
+                line = Line(number, bold[1], "heading", starts_block)
             else:
                 line = Line(number, text, "text", starts_block)
             yield line

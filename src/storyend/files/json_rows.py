@@ -17,6 +17,7 @@ from storyend.text.sentences import split_sentences
 
 _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[\]{"])')
 _MAX_COLUMNS = 1000
+_MAX_DEPTH = 3  # of objects round the rows
 
 
 def is_json(source: Source) -> bool:
@@ -94,7 +95,9 @@ def _row(number: int, item: object, column: str = "story") -> Row:
     return Row(number, item if isinstance(item, dict) else {column: item})
 
 
-def _unwrapped(source: Source, wrapper: Mapping[str, object], fits: Fits, key: str | int | None) -> Table | None:
+def _unwrapped(
+    source: Source, wrapper: Mapping[str, object], fits: Fits, key: str | int | None, depth: int = 1
+) -> Table | None:
     """The rows in a file's only object, or `None` if that object is a row itself."""
     if items := _items_of_columns(wrapper):
         return _table_of_items(source, items)
@@ -103,6 +106,11 @@ def _unwrapped(source: Source, wrapper: Mapping[str, object], fits: Fits, key: s
         return None
     lists = {name: value for name, value in wrapper.items() if isinstance(value, list) and _holds_rows(name, value)}
     if not lists:
+        inner_objects = [value for value in wrapper.values() if isinstance(value, dict)]
+        if depth < _MAX_DEPTH and len(inner_objects) == 1:
+            inner_table = _unwrapped(source, inner_objects[0], fits, key, depth + 1)
+            if inner_table:
+                return inner_table
         items = _items_by_id(wrapper)
         return _table_of_items(source, items) if items else None
 

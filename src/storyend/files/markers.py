@@ -6,8 +6,15 @@ import re
 
 END_OF_TEXT = "<|endoftext|>"
 _MARKER = re.compile(r"</?s>|<(?:eos|bos|sep|pad|newline)>|<\|\w+\|>|\[(?:SEP|CLS)\]", re.IGNORECASE)
-# Other tags, a field separator, or numbers after the last sentence. These may be the story's own, so they are kept.
-_SUSPECT = re.compile(r"</?[A-Za-z]\w{0,20} ?/?>|\|\|\||(?<=[.!?] )-?\d[\d., ]{0,40}(?<=\d)$")
+# These may be the story's own, so they are kept.
+_SUSPECT = re.compile(
+    r"""</?[A-Za-z]\w{0,20}\ ?/?>           # another tag
+    | ^\[\ ?[A-Z]{2}\ ?\]                   # a forum's tag, such as [WP]
+    | \|\|\|                                # a separator of fields
+    | (?<=[.!?]\ )-?\d[\d.,\ ]{0,40}(?<=\d)$  # numbers after the last sentence
+    """,
+    re.VERBOSE,
+)
 
 
 def find_marker(text: str) -> str | None:

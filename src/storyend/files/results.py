@@ -137,11 +137,13 @@ def save_extended(sink: Sink, shape: Shape, names: Sequence[str], rows: Iterable
 def with_added(columns: Sequence[str], added: Iterable[str]) -> list[str]:
     """An added column never replaces one of the input's."""
     names = list(columns)
+    taken_keys = set(map(column_key, columns))
     for name in added:
         free_name = name
-        while column_key(free_name) in map(column_key, names):
+        while column_key(free_name) in taken_keys:
             free_name += "_new"
         names.append(free_name)
+        taken_keys.add(column_key(free_name))
     return names
 
 

@@ -78,7 +78,7 @@ class Table:
 
 def column_key(name: str) -> str:
     """A column's name, whatever its case or spacing."""
-    return re.sub(r"[\W_]+", "", name.lower())
+    return re.sub(r"[\W_]+", "", name.strip().lower())
 
 
 def is_blank(value: object) -> bool:
