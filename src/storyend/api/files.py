@@ -19,6 +19,7 @@ from storyend.api.common import (
     split_engine_options,
     split_options,
 )
+from storyend.api.resuming import refuse_resume_of_one_story, result_options, resumable
 from storyend.errors import NoEnding, StoryEndError
 from storyend.files.entries import read_entries
 from storyend.files.options import ReadOptions
@@ -52,6 +53,7 @@ def write_file(
     story: StoryLike | None = None,
     output: FileName | None = None,
     format: str | None = None,
+    resume: bool = False,
     model: WriterLike = DEFAULT_WRITER,
     judge: JudgeLike | None = None,
     device: str | None = None,
@@ -68,6 +70,7 @@ def write_file(
         story: One story, in place of `input`.
         output: The file for the results. By default, standard output.
         format: `text`, `jsonl`, `json`, `csv`, `tsv` or `xlsx`. By default, the output's extension, else text.
+        resume: Whether to go on with an interrupted run that had the same input, output and options.
         model: The writer, as for `load_writer`, or one that is loaded already.
         judge: A judge that picks among the writer's candidates.
         device, precision, plugin, base: As for `load_writer`.
@@ -79,15 +82,26 @@ def write_file(
     request = Request.of(write_options)
     if (input is None) == (story is None):
         raise StoryEndError("write takes a STORY or --input FILE. Give one of the two.")
+    if input is None:
+        refuse_resume_of_one_story(resume)
     reading = None if input is None else _stories_in(input, read_options)
     stories: Iterable[Story | BadRow] = reading or [as_story(story or "")]
     inputs = model_files(model, judge) + request.files()
     if reading:
         inputs += reading.files
-    with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
+    loading = load_options(device, precision, plugin, base, engine)
+    run = resumable(
+        "write",
+        [output] if reading else [],
+        resume=resume,
+        inputs=inputs,
+        models={"model": model, "judge": judge},
+        options=result_options(loading, request, read_options),
+    )
+    with run as journal, open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         total = reading.survey() if reading else 1
         _shape(reading).require_fits(sink)
-        writer = as_writer(model, load_options(device, precision, plugin, base, engine))
+        writer = as_writer(model, loading, journal)
         results: Iterable[Written | BadRow]
         if story is not None and request.n == 1 and _is_terminal(sink):
             written = _print_stream(writer.stream(story, judge=judge, **write_options))
@@ -148,6 +162,7 @@ def choose_file(
     endings: Iterable[str] | None = None,
     output: FileName | None = None,
     format: str | None = None,
+    resume: bool = False,
     model: JudgeLike = DEFAULT_JUDGE,
     device: str | None = None,
     precision: str = "fp32",
@@ -162,7 +177,7 @@ def choose_file(
         input: A file of stories with their endings. With `story`, a file of that story's endings, one a row.
         story: One story.
         endings: That story's endings, in place of `input`.
-        output, format, on_step: As for `write_file`.
+        output, format, resume, on_step: As for `write_file`.
         model: The judge, as for `load_judge`, or one that is loaded already.
         device, precision, plugin, base: As for `load_writer`.
         **options: How to read the file, and how to reach a server.
@@ -171,9 +186,11 @@ def choose_file(
     read_options = ReadOptions.given(other_options)
     loading = load_options(device, precision, plugin, base, engine)
     if story is not None and (input is None) != (endings is None):
+        refuse_resume_of_one_story(resume)
         _choose_for_story(story, endings or (), input, read_options, model, loading, output, format, on_step)
     elif input is not None and endings is None:
-        _choose_for_items(_stories_in(input, read_options, endings=True), model, loading, output, format, on_step)
+        reading = _stories_in(input, read_options, endings=True)
+        _choose_for_items(reading, model, loading, output, format, resume, on_step)
     else:
         raise StoryEndError("choose takes a STORY with --ending TEXT, or --input FILE. Give one of the two.")
 
@@ -214,13 +231,17 @@ def _choose_for_items(
     loading: LoadOptions,
     output: FileName | None,
     format: str | None,
+    resume: bool,
     on_step: OnStep,
 ) -> None:
-    with open_sink(output, format, RESULT_FORMATS, [*reading.files, *model_files(model)]) as sink:
+    inputs = [*reading.files, *model_files(model)]
+    options = result_options(loading, reading.options)
+    run = resumable("choose", [output], resume=resume, inputs=inputs, models={"model": model}, options=options)
+    with run as journal, open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         most_endings = max((len(item.candidates) or 1 for item in reading if isinstance(item, Story)), default=0)
         total = reading.survey()
         _shape(reading).require_fits(sink)
-        results = _reported(as_judge(model, loading).choose_many(reading), total, on_step)
+        results = _reported(as_judge(model, loading, journal).choose_many(reading), total, on_step)
         if sink.format == "text":
             sink.write_lines(map(choice_line, results))
         else:

@@ -20,6 +20,7 @@ from storyend.api.common import (
     split_engine_options,
     split_options,
 )
+from storyend.api.resuming import result_options, resumable
 from storyend.api.systems import ModelLike, SystemOutputs, data_rows, is_file, lined_up, loaded_model, named_outputs
 from storyend.errors import StoryEndError, require_one_of
 from storyend.evaluation.comparison import Comparison
@@ -60,6 +61,7 @@ def evaluate(
     items: FileName | None = None,
     output: FileName | None = None,
     format: str | None = None,
+    resume: bool = False,
     device: str | None = None,
     precision: str = "fp32",
     plugin: Names = (),
@@ -82,6 +84,7 @@ def evaluate(
         items: A file for each reference and every system's output.
         output: A file to write the report to as well; `-` is standard output.
         format: `text`, `json`, `markdown` or `latex`. By default, the output's extension, else text.
+        resume: Whether to go on with an interrupted run, which had a file as its `output` or `items`.
         device, precision, plugin, base: As for `load_writer`.
         on_step: Called as `on_step(done, total)` after each item that a model runs on.
         **options: How to read the data, what to write and how to search.
@@ -102,7 +105,18 @@ def evaluate(
     if items is not None and output is not None and os.path.realpath(items) == os.path.realpath(output):
         raise StoryEndError("--items and --output name the same file. Name two.")
 
+    loading = load_options(device, precision, plugin, base, engine)
     with ExitStack() as stack:
+        journal = stack.enter_context(
+            resumable(
+                "evaluate",
+                [output, items],
+                resume=resume,
+                inputs=inputs,
+                models={"model": models, "judge": judge, "grader": grader},
+                options=result_options(loading, request, read_options) | {"swap_stories": swap_stories},
+            )
+        )
         sink = stack.enter_context(open_sink(output, format, list(_RENDERERS), inputs))
         items_sink = stack.enter_context(open_sink(items, None, _ITEM_FORMATS, inputs)) if items else None
         task = TASKS[kind](_swapped(records) if swap_stories else records, convention)
@@ -112,11 +126,11 @@ def evaluate(
             given_outputs.append((name, task.checked(name, texts)))
         baseline_outputs = shipped(records, kind) if baselines else {}
 
-        loading = load_options(device, precision, plugin, base, engine)
         reranker = None if judge is None else as_judge(judge, replace(loading, base=None))
-        grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None))
+        grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None), journal)
         task.write_options = {"seed": 0, **write_options, "judge": reranker}
         task.load_options = loading
+        task.journal = journal
         systems = [loaded_model(system, loading).require(task.wants) for system in models]
         if grading_judge:
             _require_other_judge(grading_judge, reranker, systems, loading)

@@ -60,14 +60,15 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _report(error: Exception) -> int:
+    notes = "".join(f" {note}" for note in getattr(error, "__notes__", ()))  # such as how to resume
     if isinstance(error, StoryEndError):
-        say(f"error: {error}")
+        say(f"error: {error}{notes}")
         return 2
     if isinstance(error, typer.TyperException):
         command = getattr(getattr(error, "ctx", None), "command_path", "storyend")
         say(f"error: {error.format_message().rstrip('.')}. See `{command} --help`.")
         return 2
-    say(f"error: {type(error).__name__}: {str(error)[:300]}. Pass --debug for the traceback.")
+    say(f"error: {type(error).__name__}: {str(error)[:300]}. Pass --debug for the traceback.{notes}")
     return 1
 
 

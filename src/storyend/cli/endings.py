@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar
-from storyend.cli.flags import BASE, ENGINES, READING, RUNNING, WRITING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, ENGINES, READING, RESUME, RUNNING, WRITING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
@@ -20,7 +20,7 @@ _OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
 _FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx?|docx|md|post|gz|xz|bz2)", re.IGNORECASE)
 
 
-@with_flags(WRITING, _OUTPUT, READING, RUNNING, BASE, ENGINES)
+@with_flags(WRITING, _OUTPUT, RESUME, READING, RUNNING, BASE, ENGINES)
 def write(
     story: Story = None,
     input: Annotated[str | None, Option("--input", "-i", metavar="FILE", help="A file of stories.")] = None,
@@ -37,7 +37,7 @@ def write(
         storyend.write_file(input, story=text, model=model, n=n, on_step=on_step, **given(**flags))
 
 
-@with_flags(_OUTPUT, READING, RUNNING, BASE, ENGINES)
+@with_flags(_OUTPUT, RESUME, READING, RUNNING, BASE, ENGINES)
 def choose(
     story: Story = None,
     ending: Annotated[

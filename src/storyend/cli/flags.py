@@ -62,6 +62,7 @@ RUNNING: Flags = {
     "precision": _flag(str, "Running models", "fp32|bf16|auto", "Default: fp32, and for training auto."),
     "plugin": _flag(list[str], "Running models", "MODULE", "A module of yours that storyend may run."),
 }
+RESUME: Flags = {"resume": _flag(bool, "Output", None, "Go on with an interrupted --output.", "--resume")}
 
 
 def output_flags(formats: str) -> Flags:

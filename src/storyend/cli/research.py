@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import storyend
 from storyend.cli.console import progress_bar, say
-from storyend.cli.flags import BASE, ENGINES, READING, RUNNING, WRITING, given, output_flags, with_flags
+from storyend.cli.flags import BASE, ENGINES, READING, RESUME, RUNNING, WRITING, given, output_flags, with_flags
 from storyend.errors import StoryEndError
 
 Models = Annotated[list[str] | None, Option(metavar="NAME", help="A model to run; may be repeated.")]
@@ -20,7 +20,7 @@ Outputs = Annotated[
 Baselines = Annotated[bool, Option("--baselines", help="Add the papers' systems, on the standard test set.")]
 
 
-@with_flags(WRITING, output_flags("text, json, markdown or latex"), READING, RUNNING, BASE, ENGINES)
+@with_flags(WRITING, output_flags("text, json, markdown or latex"), RESUME, READING, RUNNING, BASE, ENGINES)
 def evaluate(
     data: Annotated[str, Option(metavar="FILE", help="Stories with endings, cloze items, NLI pairs or a treebank.")],
     model: Models = None,

@@ -25,6 +25,7 @@ from storyend.metrics.scoring import ending_items, score_systems
 from storyend.metrics.table import CHOICE_METRICS, METRICS, PARSE_METRICS
 from storyend.records import NLI_LABELS, Choice, Pair, Record, Score, Story, Tree, Written
 from storyend.sources.base import Kind, Loaded, LoadOptions
+from storyend.storage.journal import Journal
 
 _BATCH = 128
 _FINAL_PUNCTUATION = re.compile(r"([.,!?]+)(?= |$)")
@@ -38,6 +39,7 @@ class Task(ABC, Generic[RecordT]):
 
     `wants` names the kind of model that it tests. `records` are its items. `convention` names the tokeniser for
     written endings, and `write_options` are passed to a writer. `load_options` are for a judge that a writer brings.
+    Writers and judges keep their results in `journal`.
     """
 
     wants: ClassVar[Kind]
@@ -45,6 +47,7 @@ class Task(ABC, Generic[RecordT]):
     convention: str
     write_options: Mapping[str, Any] = field(default_factory=dict)
     load_options: LoadOptions = field(default_factory=LoadOptions)
+    journal: Journal | None = None
 
     @abstractmethod
     def references(self) -> list[str]:
@@ -88,7 +91,7 @@ class Endings(Task[Story]):
         return [story.ending or "" for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        results = Writer(loaded, self.load_options).write_many(self.records, **self.write_options)
+        results = Writer(loaded, self.load_options, self.journal).write_many(self.records, **self.write_options)
         for result in results:
             if isinstance(result, Written):
                 yield result.endings[0].text if result.endings else ""
@@ -126,7 +129,7 @@ class Choices(Task[Story]):
         return [str(story.label) for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        for choice in Judge(loaded, self.load_options).choose_many(self.records):
+        for choice in Judge(loaded, self.load_options, self.journal).choose_many(self.records):
             assert isinstance(choice, Choice)
             yield " ".join(str(number) for number, rank in enumerate(choice.ranks, start=1) if rank == 1)
 

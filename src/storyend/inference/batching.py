@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from storyend.concurrency import ordered_map
 from storyend.errors import StoryEndError
 from storyend.records import BadRow, Story
+from storyend.storage.journal import Pass, Recordable
 from storyend.text.stories import StoryLike, as_story, collection
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Outcome = TypeVar("Outcome", bound=Recordable)
 _PADDED_CHARACTERS = 60_000  # so that a hundred short stories are not padded to the length of a very long one
 
 
@@ -40,35 +42,45 @@ def numbered(convert: Callable[[Item, str], Result], items: Iterable[Item]) -> I
 def in_batches(
     stories: Iterable[Story | BadRow],
     size: int,
-    work: Callable[[Sequence[Story]], Sequence[Result]],
+    work: Callable[[Sequence[Story]], Sequence[Outcome]],
     concurrency: int | None = None,
-) -> Iterator[Result | BadRow]:
+    journal_pass: Pass[Outcome] | None = None,
+) -> Iterator[Outcome | BadRow]:
     """Runs `work` on each batch's good stories. A bad row keeps its place among the results.
 
-    With a `concurrency`, each story is a batch by itself, and that many run at once.
+    With a `concurrency`, each story is a batch by itself, and that many run at once. With a `journal_pass`, each batch
+    is recorded as soon as it ends, and one that an interrupted run finished is not run again.
     """
-    if concurrency is not None:
-        yield from ordered_map(
-            lambda story: story if isinstance(story, BadRow) else work([story])[0], stories, concurrency
-        )
-        return
-    for batch in _batches(stories, size):
-        good = [story for story in batch if isinstance(story, Story)]
-        results = iter(work(good) if good else ())
-        for story in batch:
-            yield story if isinstance(story, BadRow) else next(results)
+
+    def run(batch: Mapping[int, Story | BadRow]) -> list[Outcome | BadRow]:
+        good = {place: story for place, story in batch.items() if isinstance(story, Story)}
+        if not good:
+            results: Iterator[Outcome] = iter(())
+        elif journal_pass is None:
+            results = iter(work(list(good.values())))
+        else:
+            results = iter(journal_pass.replay_or_run(work, good))
+        return [story if isinstance(story, BadRow) else next(results) for story in batch.values()]
+
+    if concurrency is None:
+        batches: Iterator[Mapping[int, Story | BadRow]] = _batches(stories, size)
+    else:
+        batches = ({place: story} for place, story in enumerate(stories, start=1))
+    for batch_results in ordered_map(run, batches, concurrency or 1):
+        yield from batch_results
 
 
-def _batches(stories: Iterable[Story | BadRow], size: int) -> Iterator[list[Story | BadRow]]:
-    batch: list[Story | BadRow] = []
+def _batches(stories: Iterable[Story | BadRow], size: int) -> Iterator[dict[int, Story | BadRow]]:
+    """Each batch has its stories by their places among all the stories, from 1."""
+    batch: dict[int, Story | BadRow] = {}
     longest = 0
-    for story in stories:
+    for place, story in enumerate(stories, start=1):
         length = _characters(story)
         padded = max(longest, length) * (len(batch) + 1)
         if batch and (len(batch) >= size or padded > _PADDED_CHARACTERS):
             yield batch
-            batch, longest = [], 0
-        batch.append(story)
+            batch, longest = {}, 0
+        batch[place] = story
         longest = max(longest, length)
     if batch:
         yield batch

@@ -12,6 +12,7 @@ from storyend.records import BadRow, Choice, Ending, Story
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import JudgeFunction
 from storyend.sources.table import load
+from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
 from storyend.text.stories import StoryLike, as_story, checked_endings, collection
 
@@ -24,13 +25,15 @@ _DIGITS = 5  # beyond these a score is rounding noise, which must not break a ti
 class Judge:
     """A loaded judge, from `storyend.load_judge`. Load it once and use it often, from any thread."""
 
-    def __init__(self, loaded: Loaded, load_options: LoadOptions) -> None:
+    def __init__(self, loaded: Loaded, load_options: LoadOptions, journal: Journal | None = None) -> None:
+        """`choose_many` keeps its results in `journal`."""
         if loaded.scorer is None:
             raise loaded.wrong_kind("judge")
         self.loaded = loaded
         self.name = loaded.name
         self.load_options = load_options
         self._scorer = loaded.scorer
+        self._journal = journal
 
     def choose(self, story: StoryLike, endings: Iterable[str] | None = None) -> Choice:
         """Scores a story's endings.
@@ -52,9 +55,9 @@ class Judge:
                 may be a stream. A `BadRow` is passed through.
         """
         stories = numbered(_as_story, collection(items, "items"))
-        return in_batches(
-            checked_stories(stories, _with_candidates), _BATCH_STORIES, self.judge_batch, self.loaded.concurrency
-        )
+        checked = checked_stories(stories, _with_candidates)
+        journal_pass = self._journal.next_pass(_restored) if self._journal else None
+        return in_batches(checked, _BATCH_STORIES, self.judge_batch, self.loaded.concurrency, journal_pass)
 
     def judge_batch(self, stories: Sequence[Story]) -> list[Choice]:
         """Scores one batch, without checking it.
@@ -83,12 +86,18 @@ class Judge:
 JudgeLike = FileName | Judge | JudgeFunction
 
 
-def as_judge(model: JudgeLike, options: LoadOptions) -> Judge:
+def as_judge(model: JudgeLike, options: LoadOptions, journal: Journal | None = None) -> Judge:
     if isinstance(model, Judge):
-        return model
+        return model if journal is None else Judge(model.loaded, model.load_options, journal)
     # A `Writer` whose model also judges, as a language model does, is taken too.
     loaded = getattr(model, "loaded", None)
-    return Judge(loaded if isinstance(loaded, Loaded) else load(model, options), options)
+    return Judge(loaded if isinstance(loaded, Loaded) else load(model, options), options, journal)
+
+
+def _restored(story: Story, row: Row) -> Choice:
+    warnings = tuple(row["warnings"])
+    endings = tuple(Ending(**ending, warnings=warnings) for ending in row["endings"])
+    return Choice(story.id, story, endings, row["model"], warnings)
 
 
 def _as_story(item: Item, id: str) -> Story | BadRow:

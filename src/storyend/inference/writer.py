@@ -22,6 +22,7 @@ from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import WriterFunction
 from storyend.sources.presets import find_preset
 from storyend.sources.table import load
+from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
 from storyend.text.closure import finished_and_rest
 from storyend.text.stories import StoryLike, as_story
@@ -42,14 +43,15 @@ class WriteOptions(RequestKeywords, total=False):
 class Writer:
     """A loaded writer, from `storyend.load_writer`. Load it once and use it often, from any thread."""
 
-    def __init__(self, loaded: Loaded, load_options: LoadOptions) -> None:
-        """`load_options` are those for a judge that is given by name."""
+    def __init__(self, loaded: Loaded, load_options: LoadOptions, journal: Journal | None = None) -> None:
+        """`load_options` are those for a judge that is given by name. `write_many` keeps its results in `journal`."""
         if loaded.proposer is None:
             raise loaded.wrong_kind("writer")
         self.loaded = loaded
         self.name = loaded.name
         self.load_options = replace(load_options, base=None, private=False)
         self._proposer = loaded.proposer
+        self._journal = journal
         self._has_advised = False
 
     def write(self, story: StoryLike, **options: Unpack[WriteOptions]) -> list[Ending]:
@@ -75,9 +77,9 @@ class Writer:
         """
         request, judge = self.settle(options)
         batch_size = max(1, min(_BATCH_STORIES, _BATCH_ROWS // max(request.beam, request.n)))
-        return in_batches(
-            checked_stories(stories), batch_size, partial(self._write_or_warn, request, judge), self.loaded.concurrency
-        )
+        work = partial(self._write_or_warn, request, judge)
+        journal_pass = self._journal.next_pass(_restored) if self._journal else None
+        return in_batches(checked_stories(stories), batch_size, work, self.loaded.concurrency, journal_pass)
 
     def stream(self, story: StoryLike, **options: Unpack[WriteOptions]) -> Generator[str, None, Written]:
         """Yields one ending piece by piece, as a chat model writes it. Any other ending comes as one piece.
@@ -203,6 +205,12 @@ class Writer:
         return Written(story.id, story, rounded, self.name, judge.name if judge else None, warnings)
 
 
+def _restored(story: Story, row: Row) -> Written:
+    warnings = tuple(row["warnings"])
+    endings = tuple(Ending(**ending, warnings=warnings) for ending in row["endings"])
+    return Written(story.id, story, endings, row["model"], row["judge"], warnings)
+
+
 def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
@@ -226,8 +234,8 @@ def no_ending(model: str, request: Request) -> NoEnding:
 WriterLike = FileName | Writer | WriterFunction
 
 
-def as_writer(model: WriterLike, options: LoadOptions) -> Writer:
+def as_writer(model: WriterLike, options: LoadOptions, journal: Journal | None = None) -> Writer:
     if isinstance(model, Writer | Judge):
         # A judge that is named later runs where this model does.
-        return Writer(model.loaded, replace(model.load_options, plugins=options.plugins))
-    return Writer(load(model, options), options)
+        return Writer(model.loaded, replace(model.load_options, plugins=options.plugins), journal)
+    return Writer(load(model, options), options, journal)
