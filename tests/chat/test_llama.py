@@ -161,3 +161,10 @@ def test_todays_date_stays_out_of_the_prompt():
     from storyend.engines.templates import with_fixed_date
 
     assert with_fixed_date('{{ strftime_now("%d %B %Y") }}') == "{{ '01 July 2025' }}"
+
+
+def test_a_storyteller_without_an_adapter_cannot_be_fine_tuned(cli, base, roc, tmp_path):
+    config = {"format": 1, "architecture": "storyteller", "config": {"base": base, "revision": None, "base_hash": None}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    outcome = cli("train", "storyteller", "--from", tmp_path, "--train", roc, "--out", tmp_path / "next")
+    assert outcome.refuses("no adapter", "Leave --from out")

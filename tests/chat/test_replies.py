@@ -45,6 +45,16 @@ def writer_of(engine, local=False):
         f"Certainly!\n\n{ENDING}\n\nLet me know if you would like another version.",
         f"Here is one possible ending: {ENDING}",
         f"**Ending:** {ENDING}",
+        f"Great story! Here's an ending:\n\n{ENDING}",
+        f"A fitting ending for this story would be:\n\n{ENDING}",
+        f"Sure, I can help with that.\n\n{ENDING}",
+        f"Okay, here's the ending. {ENDING}",
+        f'Here\'s a one-sentence ending for "The Goat":\n{ENDING}',
+        f"Title: The Goat\n\n_{ENDING}_\n\n---\n\n**Why this works:** it is short.",
+        f"1. {ENDING}\n2. It flew away.",
+        f"<thought>Bread.</thought>{ENDING}",
+        f"<|channel|>analysis<|message|>Bread.<|end|><|channel|>final<|message|>{ENDING}",
+        f"Ines left the gate open. {ENDING}",
         f"A possible ending: {ENDING}",
         f'### The Lost Goat\n\n"{ENDING}"',
         f"*{ENDING}*\n\n(Note: this uses the open gate.)",
@@ -71,11 +81,40 @@ def test_only_the_ending_is_kept(reply, local):
         '"Come back! Please!" Ines shouted.',
         "The story went round the village by dusk.",
         "Gone.",
+        "Of course, Ines told the story differently: the goat had opened the gate.",
+        "Only one conclusion: the goat had a key.",
+        "'Come back! Please come back!' Ines shouted.",
+        "Oh f***, she thought.",
     ],
 )
 def test_an_ending_that_looks_like_a_preamble_is_left_whole(ending):
     assert writer_of(Scripted([ending])).write(STORY)[0].text == ending
     assert "".join(writer_of(Scripted([ending])).stream(STORY)) == ending
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Sure enough, there was a note on the gate:\n\nBack by six.",
+        "The last line of the letter read:\n\nCome home.",
+        "She took out her pen.\n\nI hope you are well, she began.",
+        "The radio crackled.\n\nNote by note, the tune came back.",
+    ],
+)
+def test_no_paragraph_of_a_real_ending_is_dropped(reply):
+    assert writer_of(Scripted([reply])).write(STORY, sentences=3)[0].text == reply.replace("\n\n", " ")
+
+
+def test_a_refusal_is_not_an_ending():
+    with pytest.raises(StoryEndError, match="refused to end this story"):
+        next(writer_of(Scripted(["I'm sorry, but I can't help with that request."])).stream(STORY))
+
+
+def test_a_server_that_ignores_the_start_is_asked_again():
+    replies = ["It came home by itself.", '"By dusk, it came home."']
+    assert "".join(writer_of(Scripted(replies)).stream(STORY, start="By dusk it")) == "By dusk it came home."
+    (glued,) = writer_of(Scripted(replies[:1])).write(STORY, start="By dusk")
+    assert (glued.text.startswith("By dusk"), "did not begin" in glued.warnings[0]) == (True, True)
 
 
 def test_a_stream_shows_words_before_the_reply_is_over():
@@ -120,7 +159,7 @@ def test_a_local_model_goes_back_to_before_a_banned_word_and_rules_it_out():
 
 
 WORDS = st.sampled_from(
-    ["ice", "ICE", "cream", "Cream.", "creamy", "ice-cream", "*ice*", "do\u200bg", "Dog's", "dogma", "ran", "far,"]
+    ["ice", "ICE", "cream", "Cream.", "creamy", "ice-cream", "-", "*ice*", "do\u200bg", "Dog's", "dogma", "ran", "far,"]
 )
 REPLIES = st.lists(st.lists(WORDS, min_size=1, max_size=9).map(" ".join), min_size=1, max_size=4)
 
@@ -133,7 +172,7 @@ def test_no_banned_phrase_is_ever_streamed(replies, size, local):
             shown += piece
     except StoryEndError as error:
         assert "banned" in str(error) or "repeated" in str(error)  # noqa: PT017
-    assert not re.search(r"\b(ice[ -]cream|dog)\b", shown, re.IGNORECASE)
+    assert not re.search(r"\b(ice[ -]+cream|dog)\b", shown, re.IGNORECASE)
 
 
 def test_a_ban_is_of_whole_words():
@@ -150,6 +189,8 @@ def test_a_ban_is_of_whole_words():
         "</s>",
         "[INST]",
         "[/INST]",
+        "[|user|]",
+        "</story >",
         "<start_of_turn>",
         "<|end of text|>",
         "/no_think",
@@ -176,6 +217,11 @@ def test_ordinary_text_is_not_altered():
         ("8/10", 80),
         ("90. It uses sentence 2.", 90),
         ("From 0 to 100, I say 15.", 15),
+        ("I would give it 85 (out of 100).", 85),
+        ("Rating: **85**/100", 85),
+        ("I'd rate it 85 on a scale of 1 to 100.", 85),
+        ("1. It fits sentence 2.\n2. Score: 90", 90),
+        ("Between 40 and 60.", None),
         ("Good", None),
         ("250", None),
     ],

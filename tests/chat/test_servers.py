@@ -118,6 +118,11 @@ def test_a_passing_fault_is_tried_again(serve, model, fault):
     assert storyend.write(STORY, model=model).text == ENDING
 
 
+def test_a_reply_that_the_server_aborted_is_not_an_ending(serve):
+    serve([Reply("She found it", finish="abort"), ENDING])
+    assert storyend.write(STORY, model="openai:big").text == ENDING
+
+
 def test_retry_after_is_obeyed(serve):
     times = []
 
@@ -173,6 +178,7 @@ def test_a_server_with_fewer_abilities_is_asked_for_less(serve):
         (Status(307, headers={"Location": "/elsewhere"}), ("refused the request",)),
         (Status(400, "This model's maximum context length is 8 tokens"), ("too long", "Shorten")),
         (Reply("She found", finish=None), ("broke off",)),
+        (Status(400, "\x1b[2Jwho knows"), ("400: who knows",)),
         (Reply(" "), ("empty reply",)),
     ],
 )
@@ -184,10 +190,12 @@ def test_a_lasting_fault_gives_its_cause(cli, serve, model, fault, phrases):
 def test_the_key_goes_to_its_server_alone(cli, serve, monkeypatch, caplog):
     server = serve([Status(401, f"Incorrect key {KEY}")])
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ORG_ID", "mine")
     with caplog.at_level("DEBUG"):
         outcome = cli("write", STORY, "--model", "openai:big", "--debug")
     cli("write", STORY, "--model", "ollama:big")
     assert [headers.get("Authorization") for headers in server.headers] == [f"Bearer {KEY}", None]
+    assert [headers.get("OpenAI-Organization") for headers in server.headers] == ["mine", None]
     assert ("Traceback" in outcome.err, KEY in outcome.err + caplog.text) == (True, False)
 
 
@@ -203,10 +211,24 @@ def test_a_server_that_is_down_or_silent(cli, serve, model):
     assert (outcome.refuses("cannot be reached", gone.url), "secret" in outcome.err) == (True, False)
 
 
+def test_a_password_in_the_address_is_sent_and_not_logged(serve, caplog):
+    server = serve([ENDING])
+    with caplog.at_level("INFO"):
+        storyend.write(STORY, model="openai:big", base_url=server.url.replace("//", "//me:hunter2@") + "/v1\r")
+    assert (server.headers[0]["Authorization"], "hunter2" in caplog.text) == ("Basic bWU6aHVudGVyMg==", False)
+
+
+def test_a_content_filter_costs_only_its_story(serve):
+    serve([Status(400, "Blocked by the content filter"), Reply("She", finish="content_filter"), ENDING])
+    results = storyend.load_writer("openai:big", concurrency=1).write_many([STORY] * 3)
+    assert ["content filter" in "".join(result.warnings) for result in results] == [True, True, False]
+
+
 def test_no_address_is_assumed(cli, serve, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     assert cli("write", STORY, "--model", "openai:big").refuses("--base-url", "OPENAI_BASE_URL")
-    assert cli("write", STORY, "--model", "openai:big", "--base-url", "nowhere").refuses("not a URL")
+    for model, url in (("openai:big", "nowhere"), ("ollama:big", "[::1"), ("openai:big", "http://127.0.0.1:x")):
+        assert cli("write", STORY, "--model", model, "--base-url", url).refuses("not a URL")
 
 
 @pytest.mark.parametrize(

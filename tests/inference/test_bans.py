@@ -21,6 +21,8 @@ from tests import toys
         ("don't", "I DON’T.", False),
         ("Straße", "DIE STRASSE", False),
         ("café", "The cafe\u0301.", False),
+        ("STRASSE", "die Straße", False),
+        ("ice cream", "ice\u2011cream", False),
         ("a.b", "axb", True),
     ],
 )
@@ -48,8 +50,9 @@ def test_a_writer_that_cannot_avoid_the_ban_gives_an_error_and_no_ending():
 @pytest.mark.parametrize(
     ("story", "expected"),
     [
+        ("The battery was dead.", "It only wanted some soup."),
         ("The wolf crept closer.", "It only wanted some soup."),
-        ("The old oak was dead.", "The last leaf died in May."),
+        ("The old oak was dying.", "The last leaf died in May."),
     ],
 )
 def test_for_children_allows_only_what_the_story_has(story, expected):

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from storyend.chat.draft import Draft
 from storyend.chat.prompting import Length, as_text, length_for, writing_messages
+from storyend.chat.replies import is_refusal
 from storyend.errors import DroppedReply, NoEnding, ReplyCutOff
 from storyend.findings import check_ending
 from storyend.options import Request
@@ -58,6 +59,8 @@ class EndingTask:
     def drafts(self, sampling: Sampling, *, streaming: bool) -> Generator[str, None, Ending]:
         """Returns the ending. If `streaming`, it first yields each longer beginning, which is never taken back."""
         start = self.request.start or ""
+        # A server cannot be made to go on from before a banned word, so its whole reply is checked first.
+        streaming = streaming and (self.local or not self.bans.longest)
         failures = banned_replies = 0
         while True:
             draft = self._draft(start)
@@ -66,7 +69,7 @@ class EndingTask:
                 with closing(self.engine.generate(self._messages(start), sampling)) as pieces:
                     for piece in pieces:
                         draft.reply += piece
-                        if streaming and len(settled := draft.settled()) > len(start):
+                        if streaming and len(settled := draft.settled()) > len(start) and self._goes_on(draft):
                             start = settled
                             yield start
                         if self.local and (draft.is_long_enough() or draft.banned_phrase()):
@@ -110,6 +113,9 @@ class EndingTask:
                     break
         return [self._usable(draft, None, shown=start) if draft.finished else None for draft in drafts]
 
+    def _goes_on(self, draft: Draft) -> bool:
+        return self.local or not draft.ignores_start()
+
     def _draft(self, start: str) -> Draft:
         return Draft(self.story, start, self.bans, self.length.most_sentences)
 
@@ -133,8 +139,12 @@ class EndingTask:
                 text = whole
             elif not last_chance:
                 return None
+        if not self._goes_on(draft):
+            if not last_chance or shown != self.request.start:
+                return None
+            warnings += (f"{self.name} did not begin with the start, so its ending was put after it.",)
         adds_nothing = text == (self.request.start or "")
-        if adds_nothing or check_ending(self.story, text) or not self.bans.allow(text):
+        if adds_nothing or is_refusal(text) or check_ending(self.story, text) or not self.bans.allow(text):
             return None
         return Ending(text, 0.0, warnings=warnings)
 
@@ -150,7 +160,14 @@ class EndingTask:
             return NoEnding(
                 f"{self.name} used all its tokens before it wrote an ending. Name a model that thinks less."
             )
-        cause = "only repeated the story, or wrote no words" if draft.text() else "gave an empty reply"
+        if not draft.text():
+            cause = "gave an empty reply"
+        elif is_refusal(draft.text()):
+            cause = "refused to end this story"
+        elif not self._goes_on(draft):
+            cause = "did not go on from the words that were shown"
+        else:
+            cause = "only repeated the story, or wrote no words"
         return NoEnding(f"{self.name} {cause}, {_MOST_FAILURES} times. Try another model or another prompt.")
 
 

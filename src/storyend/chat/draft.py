@@ -11,6 +11,8 @@ from storyend.text.cleaning import letters_and_digits
 from storyend.text.sentences import split_sentences
 
 _ONE_QUOTATION = re.compile(r'"([^"]*)"?')
+_DOUBLE_QUOTE = re.compile(r'(?<!\d)"')  # after a digit it stands for inches
+_SINGLE_QUOTATION_LEFT_OPEN = re.compile(r"(?<![\w.,!?])'[A-Z](?!.*[.,!?]'(?!\w))")
 _SENTENCE_END = re.compile(r"""[.!?]["')]*$""")
 _WORDS_TO_KNOW_A_SENTENCE = 4  # `"Run!" Tom` is two sentences, and `"Run!" Tom said.` is one
 
@@ -40,11 +42,21 @@ class Draft:
         text = self.text()
         if banned := self.bans.search(text):
             text = text[: banned.start() + 1]
-        words = text.split(" ")
-        settled = " ".join(words[: -max(1, self.bans.longest)])
+        words = [word for word in re.finditer(r"\S+", text) if letters_and_digits(word[0])]
+        held = words[-max(1, self.bans.longest) :]
+        settled = text[: held[0].start()].rstrip() if held else ""
         if letters_and_digits(settled) in letters_and_digits(str(self.story)):  # so far it only copies the story
             return self.start
         return max(settled, self.start, key=len)
+
+    def ignores_start(self) -> bool:
+        """Whether the reply begins a sentence of its own, where the start is only a part of one."""
+        text = self._tidied()
+        if not self.start or _SENTENCE_END.search(self.start) or self._repeated_start(text):
+            return False
+        first_word = re.match(r"[A-Z]\w+", text)
+        is_name = first_word and re.search(rf"[a-z,] {first_word[0]}\b", str(self.story))
+        return bool(first_word) and not is_name
 
     def is_long_enough(self) -> bool:
         if self.most_sentences is None:
@@ -68,14 +80,18 @@ class Draft:
         return " ".join(sentences)
 
     def _sentences(self) -> list[str]:
-        text = tidy(self.reply, finished=self.finished)
-        text = self._after_start(text) if self.start else self._after_echo(self._unquoted(text))
+        text = self._tidied()
+        if self.start:
+            text = self._after_start(text)
         return _with_quotations_whole(split_sentences(text))
+
+    def _tidied(self) -> str:
+        return self._after_echo(self._unquoted(tidy(self.reply, finished=self.finished)))
 
     def _unquoted(self, text: str) -> str:
         """Quotation marks round the whole reply are not speech, if the story has none."""
         match = _ONE_QUOTATION.fullmatch(text)
-        if match is None or '"' in str(self.story):
+        if match is None or '"' in f"{self.story}{self.start}":
             return text
         return match[1] if self.finished else ""
 
@@ -89,24 +105,36 @@ class Draft:
                     return text.removeprefix(echo).lstrip()
                 if echo.startswith(text) and not self.finished:
                     return ""
+                if self.most_sentences == 1 and text != sentences[first]:  # else the cut would leave only the copy
+                    return text.removeprefix(sentences[first]).lstrip()
         return text
 
     def _after_start(self, text: str) -> str:
         start = self.start
-        if not self.finished and start.casefold().startswith(text.casefold()):
+        if not self.finished and letters_and_digits(start).startswith(letters_and_digits(text)):
             return start
-        if repeated := re.match(rf"{re.escape(start)}(?!(?<=\w)\w)", text, re.IGNORECASE):
-            return start + text[repeated.end() :]
+        if repeated := self._repeated_start(text):
+            last_marks = re.sub(r".*\w", "", start)
+            return start + text[repeated.end() :].removeprefix(last_marks)
         in_quotation = start.count('"') % 2 == 1
         follows_directly = re.match(r"[,.;:!?)]|'\w", text) or (in_quotation and '"' in (start[-1], text[:1]))
         return start + text if follows_directly or not text else f"{start} {text}"
+
+    def _repeated_start(self, text: str) -> re.Match[str] | None:
+        """The start's words at the beginning of the text, however they are punctuated."""
+        words = r"\W+".join(re.findall(r"\w+", self.start))
+        return re.match(rf"\W*{words}\b" if words else re.escape(self.start), text, re.IGNORECASE)
+
+
+def _has_open_quotation(text: str) -> bool:
+    return len(_DOUBLE_QUOTE.findall(text)) % 2 == 1 or bool(_SINGLE_QUOTATION_LEFT_OPEN.search(text))
 
 
 def _with_quotations_whole(sentences: tuple[str, ...]) -> list[str]:
     """Speech of several sentences counts as one, so that no cut leaves a quotation open."""
     merged: list[str] = []
     for sentence in sentences:
-        if merged and merged[-1].count('"') % 2 == 1:
+        if merged and _has_open_quotation(merged[-1]):
             merged[-1] += f" {sentence}"
         else:
             merged.append(sentence)

@@ -10,14 +10,16 @@ from storyend.chat.attempts import THINKING_TOKENS
 from storyend.chat.prompting import judging_messages
 from storyend.chat.replies import without_thinking
 from storyend.concurrency import ordered_map
-from storyend.errors import DroppedReply, ReplyCutOff, StoryEndError
+from storyend.errors import DroppedReply, ReplyCutOff, ServerError, StoryEndError
 from storyend.protocols import Engine, Sampling
 from storyend.records import Story
 
 _ATTEMPTS = 3
 _RATING_TOKENS = 32
-_SCALE = re.compile(r"\b0(?: \(.*?\))? ?(?:to|-|–) ?100\b")
-_RATING = re.compile(r"(?<![\w.-])(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?([1-9]\d*))?")
+_NUMBER = r"(\d+(?:\.\d+)?)(?: ?\(?(?:/|out of) ?([1-9]\d*))?"
+_RATING = re.compile(rf"(?<![\w.-]){_NUMBER}")
+_LABELLED = re.compile(rf"\b(?:rating|score|rate it|give it)(?: is| of| an?)?:? {_NUMBER}", re.IGNORECASE)
+_NOT_A_RATING = re.compile(r"\*|\b[01](?: \(.*?\))? ?(?:to|-|–) ?100\b|\bsentences? \d+|^[1-9]\. ", re.I | re.MULTILINE)
 
 
 class ChatJudge:
@@ -31,8 +33,16 @@ class ChatJudge:
 
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
         pairs = [(story, ending) for story in stories for ending in story.candidates]
-        scores = iter(list(ordered_map(lambda pair: self._score(*pair), pairs, self.concurrency)))
+        scores = iter(list(ordered_map(self._score_or_name_story, pairs, self.concurrency)))
         return [[next(scores) for _ in story.candidates] for story in stories]
+
+    def _score_or_name_story(self, pair: tuple[Story, str]) -> float:
+        try:
+            return self._score(*pair)
+        except ServerError:
+            raise
+        except StoryEndError as error:
+            raise StoryEndError(f"story {pair[0].id or 1}: {error}") from error
 
     def _score(self, story: Story, ending: str) -> float:
         messages = judging_messages(story, ending)
@@ -66,11 +76,11 @@ class ChatJudge:
 
 
 def read_rating(answer: str) -> float | None:
-    """From 0 to 100: the number that the answer begins with, else its last number. `8/10` is 80."""
-    answer = _SCALE.sub("", answer).lstrip("* ")
-    matches = list(_RATING.finditer(answer))
-    if not matches:
+    """From 0 to 100: the number that is called the rating, opens the answer, or is its only one. `8/10` is 80."""
+    answer = _NOT_A_RATING.sub("", answer).strip()
+    numbers = list(_RATING.finditer(answer))
+    match = _LABELLED.search(answer) or _RATING.match(answer) or (numbers[0] if len(numbers) == 1 else None)
+    if match is None:
         return None
-    match = matches[0] if matches[0].start() == 0 else matches[-1]
     rating = 100 * float(match[1]) / float(match[2] or 100)
     return rating if rating <= 100 else None

@@ -14,9 +14,9 @@ from storyend.records import Story
 
 _FIELD = re.compile(r"\{(\w+)\}")
 # What chat templates use as markers: <|im_end|>, </s>, <start_of_turn>, [INST], and the switch /think.
-_TAG = re.compile(r"<(?=[^\s<>]+>|[|｜])|(?<=[|｜])>")  # noqa: RUF001
-_BRACKETED = re.compile(r"\[(/?[A-Z_]{3,})\]")
-_SWITCH = re.compile(r"/(?=(?:no_)?think\b)")
+_TAG = re.compile(r"<(?=[^\s<>]+ ?>|[|｜])|(?<=[|｜])>")  # noqa: RUF001
+_BRACKETED = re.compile(r"\[(/?[a-z]?[A-Z_]{3,}|\|\w+\|)\]")
+_SWITCH = re.compile(r"/(?=(?:think|no_think|system_override)\b)")
 _FEW_SENTENCES = 70  # words of a story
 _A_PAGE = 200
 _SENTENCE_TOKENS = 60

@@ -45,8 +45,12 @@ class ChatWriter:
 
     def _endings(self, task: EndingTask) -> list[Ending]:
         ready: list[Ending | None] = []
+        has_given_up = False
 
         def write(attempt: int, missing: int) -> Ending | None:
+            nonlocal has_given_up
+            if has_given_up:
+                return None
             sampling = _sampling(task, attempt)
             if not ready and missing > 1 and sampling.temperature and isinstance(self.engine, BatchEngine):
                 ready.extend(task.write_together(self.engine, sampling, missing))
@@ -57,6 +61,7 @@ class ChatWriter:
             except NoEnding:
                 if attempt == 0:
                     raise
+                has_given_up = True  # it has already asked several times
                 return None
 
         return gather(write, task.story, task.request)

@@ -12,7 +12,7 @@ _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window)|maximum (?:context|model length)|too (?:long|many tokens)", re.I
 )
 _LONG_PROMPT = 500  # words; no context is shorter than that
-_REAL_COUNT = 128  # tokens; a lower count is a placeholder, or leaves out the part that the server had cached
+_REAL_COUNT = 128  # tokens; a lower count is a placeholder
 
 
 def says_too_long(reason: str) -> bool:

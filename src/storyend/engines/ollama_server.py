@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from urllib.parse import urlsplit
 
 from storyend.engines.context import require_all_read, says_too_long, too_long
-from storyend.engines.http import Refusal, Server
+from storyend.engines.http import Refusal, Server, content_of
 from storyend.errors import ReplyCutOff, ServerError
 from storyend.protocols import Message, Sampling
 
@@ -26,9 +25,7 @@ def ollama_url(host: str | None) -> str:
         has_port = name.rpartition(":")[2].isdigit()
         address = f"http://{name}{'' if has_port else f':{_PORT}'}{slash}{path}"
     # The variable also tells Ollama where to listen, and "everywhere" is not an address to connect to.
-    if urlsplit(address).hostname == "0.0.0.0":
-        return address.replace("0.0.0.0", "127.0.0.1", 1)
-    return address
+    return address.replace("://0.0.0.0", "://127.0.0.1", 1)
 
 
 class OllamaEngine:
@@ -43,11 +40,12 @@ class OllamaEngine:
         try:
             yield from self._reply(messages, sampling)
         except Refusal as refusal:
+            reason = self._server.quoted(refusal.reason)
             if says_too_long(refusal.reason):
-                raise too_long(self._model, refusal.reason) from None
+                raise too_long(self._model, reason) from None
             if refusal.status == 404:
                 raise ServerError(
-                    f"Ollama at {self._server.address} has no model {self._model} (404: {refusal.reason}). "
+                    f"Ollama at {self._server.address} has no model {self._model} (404: {reason}). "
                     f"Run: ollama pull {self._model}"
                 ) from None
             raise
@@ -56,14 +54,21 @@ class OllamaEngine:
         with closing(self._server.post("api/chat", self._body(messages, sampling))) as lines:
             for line in filter(None, lines):
                 event = self._server.parse(line)
-                if content := (event.get("message") or {}).get("content"):
+                if content := content_of(event.get("message")):
                     yield content
                 if event.get("done"):
-                    require_all_read(self._model, messages, event.get("prompt_eval_count"))
+                    count = event.get("prompt_eval_count")
+                    if isinstance(count, int) and self._fills_a_context(count):
+                        require_all_read(self._model, messages, count)
                     if event.get("done_reason") == "length":
                         raise ReplyCutOff
                     return
         raise self._server.dropped("the stream ended early")
+
+    def _fills_a_context(self, prompt_tokens: int) -> bool:
+        """Ollama's count may leave out what it had cached, so only one near a context's size is a sign of a cut."""
+        sizes = (self._context, self._context // 2, *(2**power for power in range(8, 18)))
+        return any(abs(prompt_tokens - size) <= 0.05 * size for size in sizes)
 
     def _body(self, messages: Sequence[Message], sampling: Sampling) -> dict[str, object]:
         prompt_tokens = sum(len(message.content.encode()) for message in messages) // _BYTES_PER_TOKEN

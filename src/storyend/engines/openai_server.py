@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from storyend.engines.context import require_all_read, says_too_long, too_long
-from storyend.engines.http import Refusal, Server
-from storyend.errors import ReplyCutOff, ServerError
+from storyend.engines.http import Refusal, Server, content_of
+from storyend.errors import NoEnding, ReplyCutOff, ServerError
 from storyend.protocols import Message, Sampling
 
 # A server that names one of these in a refusal is asked again without it.
 _OPTIONAL = ("stream_options", "reasoning_effort", "seed", "top_p", "temperature", "max_tokens", "stream")
+_FILTERED = re.compile(r"content[ _](?:filter|policy|management)", re.IGNORECASE)
+_SHORT_REPLY = 512  # tokens
 
 
 class OpenAIEngine:
@@ -31,7 +34,11 @@ class OpenAIEngine:
                 yield from self._reply(messages, body)
                 return
             except Refusal as refusal:
-                self._refused.add(self._refused_parameter(refusal, body))
+                if says_too_long(refusal.reason) and sampling.max_tokens > _SHORT_REPLY:
+                    # It may be the room for thinking that does not fit, and not the story.
+                    sampling = replace(sampling, max_tokens=sampling.max_tokens // 2)
+                else:
+                    self._refused.add(self._refused_parameter(refusal, body))
 
     def _body(self, messages: Sequence[Message], sampling: Sampling) -> dict[str, object]:
         body: dict[str, object] = {
@@ -64,32 +71,41 @@ class OpenAIEngine:
                 if not data or not line.startswith(("data:", "{")):  # an event's other fields, and comments
                     continue
                 event = self._server.parse(data)
-                require_all_read(self._model, messages, (event.get("usage") or {}).get("prompt_tokens"))
-                for choice in (event.get("choices") or [])[:1]:
+                usage, choices = event.get("usage"), event.get("choices")
+                if isinstance(usage, dict):
+                    require_all_read(self._model, messages, usage.get("prompt_tokens"))
+                if isinstance(choices, list) and choices and isinstance(choice := choices[0], dict):
                     finish_reason = choice.get("finish_reason") or finish_reason
                     if "message" in choice:  # the whole reply at once, from a server that does not stream
                         finish_reason = finish_reason or "stop"
-                    content = (choice.get("delta") or choice.get("message") or {}).get("content")
-                    if content and isinstance(content, str):
+                    if content := content_of(choice.get("delta") or choice.get("message")):
                         has_content = True
                         yield content
-        if finish_reason is None:
+        if finish_reason in (None, "error", "abort"):
             raise self._server.dropped("the stream ended early")
-        if finish_reason in ("length", "content_filter"):
-            self._thinks_too_long |= finish_reason == "length" and not has_content
+        if finish_reason == "content_filter":
+            raise self._filtered()
+        if finish_reason == "length":
+            self._thinks_too_long |= not has_content
             raise ReplyCutOff
+
+    def _filtered(self) -> NoEnding:
+        return NoEnding(f"the content filter of {self._server.address} stopped this story. Try another model.")
 
     def _refused_parameter(self, refusal: Refusal, body: dict[str, object]) -> str:
         """The parameter to do without. Any other refusal is raised."""
+        reason = self._server.quoted(refusal.reason)
         if refusal.status in (400, 413, 422) and says_too_long(refusal.reason):
-            raise too_long(self._model, refusal.reason) from None
+            raise too_long(self._model, reason) from None
+        if refusal.status == 400 and _FILTERED.search(refusal.reason):
+            raise self._filtered() from None
         if refusal.status in (400, 422):
             for name in _OPTIONAL:
                 if name in body and re.search(rf"\b{name}\b", refusal.reason):
                     return name
         if refusal.status == 404:
             raise ServerError(
-                f"the server at {self._server.address} has no model {self._model} (404: {refusal.reason}). "
+                f"the server at {self._server.address} has no model {self._model} (404: {reason}). "
                 "Check the model's name, and that --base-url ends where the server's API begins, often in /v1."
             ) from None
         raise refusal

@@ -63,6 +63,8 @@ class Writer:
         """
         request, judge = self.settle(options)
         (written,) = self._write_batch(request, judge, [as_story(story)])
+        if not (written.endings or request.avoid):
+            raise no_ending(self.name, request)
         return list(written.endings)
 
     def write_many(
@@ -146,7 +148,10 @@ class Writer:
                     text = ending.text
                 text = " ".join([*prefix_sentences, text])
                 if not text.startswith(shown):
-                    raise NoEnding(f"what {self.name} wrote first was not the ending. Ask again without streaming.")
+                    raise NoEnding(
+                        f"what {self.name} wrote first was not the ending. Ask again without streaming: "
+                        "on a terminal, pass --format json or --output FILE."
+                    )
                 if not request.allows(story, text):
                     raise NoEnding("the start and the ending together make a banned phrase. Change --start or --ban.")
                 if text != shown:

@@ -19,9 +19,8 @@ def from_openai(name: str, options: LoadOptions) -> Loaded:
     url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
     if not url:
         raise StoryEndError(f"{name} needs its server's address. Pass --base-url URL, or set OPENAI_BASE_URL.")
-    key = os.environ.get("OPENAI_API_KEY", "").strip() or None
     remedy = "Start it, or check --base-url."
-    server = Server(url, key, concurrency=settings.concurrency, timeout=settings.timeout, remedy=remedy)
+    server = Server(url, is_openai=True, concurrency=settings.concurrency, timeout=settings.timeout, remedy=remedy)
     identity = (server.address.rstrip("/").removesuffix("/v1"), model)
     return ChatModel(
         name, OpenAIEngine(server, model), identity=identity, local=False, concurrency=settings.concurrency
@@ -36,7 +35,7 @@ def from_ollama(name: str, options: LoadOptions) -> Loaded:
     settings = options.engine
     url = ollama_url(settings.base_url or os.environ.get("OLLAMA_HOST"))
     remedy = "Start it with `ollama serve`, or name its address with --base-url or OLLAMA_HOST."
-    server = Server(url, None, concurrency=settings.concurrency, timeout=settings.timeout, remedy=remedy)
+    server = Server(url, is_openai=False, concurrency=settings.concurrency, timeout=settings.timeout, remedy=remedy)
     engine = OllamaEngine(server, model, settings.context)
     identity = (server.address, model.removesuffix(":latest"))
     return ChatModel(name, engine, identity=identity, local=False, concurrency=settings.concurrency)

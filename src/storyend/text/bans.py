@@ -9,21 +9,21 @@ from importlib import resources
 
 from storyend.text.cleaning import clean
 
-_BETWEEN_WORDS = "[ -]"
-_LETTER = r"[^\W_]"
+_BETWEEN_WORDS = r"[\s_\-\u2010-\u2015]+"
+_LETTER = r"[^\W_\u2e80-\u9fff]"  # Chinese and Japanese have no spaces to end a word
 
 
 class Bans:
-    """Phrases, matched as whole words in any letter case. A hyphen and a space count as the same."""
+    """Phrases, matched as whole words in any letter case. Hyphens, dashes and spaces count as the same."""
 
     def __init__(self, phrases: Sequence[str]) -> None:
         alternatives = set()
         self.longest = 0  # in words
         for phrase in map(clean, phrases):
-            # Case folding can change a word's length, as with ß and SS, which IGNORECASE does not cover.
             for spelling in (phrase, phrase.casefold()):
-                words = re.split(_BETWEEN_WORDS, spelling)
-                alternatives.add(_BETWEEN_WORDS.join(map(re.escape, words)))
+                words = [word for word in re.split(_BETWEEN_WORDS, spelling) if word] or [spelling]
+                pattern = _BETWEEN_WORDS.join(map(re.escape, words))
+                alternatives.add(pattern.replace("ss", "(?:ss|ß)"))  # IGNORECASE knows no change of length
                 self.longest = max(self.longest, len(words))
         any_phrase = "|".join(sorted(alternatives)) or "(?!)"
         self._pattern = re.compile(f"(?<!{_LETTER})(?:{any_phrase})(?!{_LETTER})", re.IGNORECASE)
@@ -33,8 +33,7 @@ class Bans:
         return self._pattern.search(cleaned)
 
     def allow(self, text: str) -> bool:
-        cleaned = clean(text)
-        return not (self.search(cleaned) or self.search(cleaned.casefold()))
+        return self.search(clean(text)) is None
 
 
 @lru_cache(maxsize=256)

@@ -22,7 +22,7 @@ from storyend.limits import ENDING_SENTENCES
 from storyend.models.adapted import Adapted, AdaptedConfig
 from storyend.models.base import Loss
 from storyend.options import Request
-from storyend.pretrained.hub import Base, find_base
+from storyend.pretrained.hub import Base
 from storyend.pretrained.language import LanguageModel
 from storyend.records import Story
 from storyend.storage import checkpoint
@@ -80,10 +80,8 @@ class Storyteller(Adapted):
 
     @classmethod
     def load(cls, folder: Path, config: StorytellerConfig) -> Self:
-        if config.base_hash is None:  # a storyteller that is only a prompt so far
-            model = cls(config, find_base(config.base, config.revision))
-            model.config = config.model_copy(update={"base_hash": model.base_hash})
-            return model
+        if config.base_hash is None:
+            raise StoryEndError(f"{folder.name} has no adapter to go on from. Leave --from out, to train a new one.")
         model = super().load(folder, config)
         with checkpoint.reading(folder, checkpoint.PROMPT):
             model.template = (folder / checkpoint.PROMPT).read_text(encoding="utf-8")
