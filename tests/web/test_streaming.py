@@ -2,10 +2,11 @@
 
 import json
 import threading
+import time
 
 import pytest
 
-from tests.stand_in import Reply, Status, stand_in
+from tests.stand_in import Reply, Status, prompt_of, stand_in
 from tests.web.conftest import serving
 
 pytest.importorskip("openai")
@@ -68,3 +69,13 @@ def test_a_failure_is_a_status_before_the_first_piece_and_an_event_after_it(clie
 @pytest.mark.parametrize("key", ["prompt", "examples", "base_url", "concurrency"])
 def test_a_request_names_no_file_address_or_template(client, key):
     assert f"no key named {key}" in client.post("/api/write", json={"story": STORY, key: "x"}).json()["detail"]
+
+
+def test_an_upload_keeps_the_other_endings_when_one_story_gets_none(client, upstream):
+    upstream.script = lambda body: "" if "Bo fell" in prompt_of(body) else ENDING
+    progress = client.post("/api/uploads?name=two.csv", content=b"story\nAnn fell.\nBo fell.\n").json()
+    while progress["state"] in ("waiting", "running"):
+        time.sleep(0.05)
+        progress = client.get(f"/api/uploads/{progress['id']}").json()
+    assert (progress["state"], "1 of 2 stories have no ending" in progress["warnings"][0]) == ("done", True)
+    assert client.get(f"/api/uploads/{progress['id']}/file").text.count(ENDING) == 1

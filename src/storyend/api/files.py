@@ -107,7 +107,7 @@ def write_file(
             written = _print_stream(writer.stream(story, judge=judge, **write_options))
             list(_reported([written], total, on_step))
             return
-        results = _reported(writer.write_many(stories, judge=judge, **write_options), total, on_step)
+        results = writer.write_many(stories, judge=judge, **write_options)
         unfinished: list[Written] = []
         if not request.avoid:  # a caller who avoids endings expects to run out of them
             results = _noting_unfinished(results, unfinished)
@@ -115,6 +115,7 @@ def write_file(
             results = list(results)
             if unfinished:
                 raise NoEnding(unfinished[0].warnings[-1])
+        results = _reported(results, total, on_step)
         if sink.format == "text":
             separator = "\t" if reading else "\n"
             sink.write_lines(written_line(result, separator) for result in results)

@@ -13,7 +13,7 @@ from typing import Any
 
 from storyend.api.common import split_options
 from storyend.api.files import write_file
-from storyend.errors import StoryEndError
+from storyend.errors import NoEnding, StoryEndError
 from storyend.files.reading import Reading
 from storyend.files.results import written_summary
 from storyend.render.terminal import visible
@@ -49,9 +49,12 @@ class Job:
             self._step(0, None)
             progress.state = "running"
             options = writer.write_options(options)
-            write_file(
-                self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
-            )
+            try:
+                write_file(
+                    self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
+                )
+            except NoEnding as error:  # raised once the other stories' endings are in the file
+                progress.warnings.insert(0, self.worded(str(error)))
             self._summarise(options)
             progress.state = "done"
         except Exception as error:
