@@ -1,12 +1,14 @@
-"""The server's throughput and latency with one client and with sixteen, and its memory over 10,000 requests."""
+"""The server's throughput and latency with one client and with sixteen, its memory, and how it shares a model."""
 
 from __future__ import annotations
 
+import http.client
+import json
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import quantiles
 
@@ -16,6 +18,8 @@ from benchmarks.common import Result, at_least, at_most, corpus
 from tests.web.conftest import serving
 
 STORIES, CLIENTS, REQUESTS = 192, 16, 10_000
+BATCH_STORIES = 1000
+SINGLE_STORY = "Bo came last in the race."
 
 
 def run(scratch: Path) -> Iterator[Result]:
@@ -64,3 +68,41 @@ def run(scratch: Path) -> Iterator[Result]:
         yield Result("server MB after 2,000 and 10,000 requests", f"{memory_mb[0]:.0f}, {memory_mb[-1]:.0f}")
         growth = memory_mb[-1] / memory_mb[0]
         yield at_most("server memory after 10,000 requests vs 2,000", growth, limits.MAX_SERVER_MEMORY_GROWTH)
+    yield from sharing(scratch, [str(story) for story in stories], "mgcn-dp")
+
+
+def sharing(scratch: Path, stories: Sequence[str], model: str, *flags: str) -> Iterator[Result]:
+    """Counts the stories of a long batch that run while a single story waits, and after the batch's client has gone."""
+    log = scratch / "counted"
+    with serving(log, "--plugin", "tests.web.counting", "--model", f"counted:{model}", *flags) as server:
+
+        def batch_stories_done() -> int:
+            return sum(line != SINGLE_STORY for line in log.read_text().splitlines())
+
+        def write_single() -> None:
+            server.client.post("/api/write", json={"story": SINGLE_STORY}).raise_for_status()
+
+        connection = http.client.HTTPConnection(server.client.base_url.host, server.client.base_url.port)
+        body = json.dumps({"stories": list(islice(cycle(stories), BATCH_STORIES))})
+        connection.request("POST", "/api/write/batch", body, {"Content-Type": "application/json"})
+        deadline = time.monotonic() + 120
+        while not batch_stories_done():
+            if time.monotonic() > deadline:
+                raise TimeoutError("the server has not begun the batch")
+            time.sleep(0.01)
+
+        done_before = batch_stories_done()
+        write_single()
+        waited_for = log.read_text().splitlines().index(SINGLE_STORY) - done_before
+        label = f"stories of a batch of {BATCH_STORIES:,} that a single one waits for"
+        yield at_most(label, waited_for, limits.MAX_STORIES_BEFORE_A_SINGLE_ONE)
+
+        done_at_leaving = batch_stories_done()
+        connection.close()
+        # The batch has stopped once a single story is served without any of its stories.
+        done_before, done = -1, done_at_leaving
+        while done != done_before:
+            write_single()
+            done_before, done = done, batch_stories_done()
+        label = "stories of an abandoned batch that still run"
+        yield at_most(label, done - done_at_leaving, limits.MAX_STORIES_AFTER_ABANDONING)

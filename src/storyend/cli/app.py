@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 from typing import Annotated
@@ -18,6 +19,7 @@ from storyend.cli.console import say, showing_notes
 from storyend.errors import StoryEndError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+_SERVER_THREADS = ("storyend-model", "storyend-upload")
 _USING = (endings.write, endings.choose, endings.explain, serving.serve)
 for command in (*_USING, research.evaluate, research.train, papers.reproduce, data.split, data.check, data.models):
     app.command()(command)
@@ -78,4 +80,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Unwinding removes an unfinished output, which the default handler would leave behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if any(thread.name.startswith(_SERVER_THREADS) for thread in threading.enumerate()):
+        # A server has stopped while a model was at work. Nobody waits for the result, and the thread cannot be stopped.
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from storyend.errors import ServerError, StoryEndError
 from storyend.render.explanation_html import STYLE
-from storyend.web.batching import Busy
+from storyend.web.batching import Busy, Stopping
 from storyend.web.guards import Answer, Guard
 from storyend.web.pool import ModelPool
 from storyend.web.routes import model_routes, upload_routes
@@ -48,7 +48,7 @@ def create_app(
     async def page() -> Response:
         return await static("index.html")
 
-    for kind in (StoryEndError, RequestValidationError, Busy, ClientDisconnect):
+    for kind in (StoryEndError, RequestValidationError, Busy, Stopping, ClientDisconnect):
         app.add_exception_handler(kind, _refused)
     allowed = [origin.lower().rstrip("/") for origin in origins]
     app.add_middleware(Guard, hosts=hosts, origins=allowed, public=public)
@@ -61,6 +61,8 @@ def create_app(
 async def _refused(request: Request, error: Exception) -> Response:
     if isinstance(error, Busy):
         return Answer({"detail": "the server is busy. Try again in a moment."}, 503, {"Retry-After": "2"})
+    if isinstance(error, Stopping):
+        return Answer({"detail": str(error)}, 503, {"Retry-After": "10"})
     detail = _worded(error.errors()[0]) if isinstance(error, RequestValidationError) else str(error)
     return Answer({"detail": detail}, 502 if isinstance(error, ServerError) else 422)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -20,7 +21,7 @@ from storyend.pretrained.extra import has_extra
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.presets import ALIASES
 from storyend.sources.table import load, needs_extra
-from storyend.web.batching import Batcher
+from storyend.web.batching import SLICE, Batcher
 from storyend.web.schemas import ServedModel
 
 ServedKind = Literal["writer", "judge"]
@@ -58,6 +59,19 @@ class Served:
 
     def judge(self) -> Judge:
         return Judge(self._load(), self.options)
+
+    def slice_size(self, judge: Served | None = None) -> int:
+        """The most stories for one turn, with `judge` picking among the endings if there is one.
+
+        A model that takes stories one at a time gets one, as does a model that is not loaded yet and might.
+        """
+        if self.loaded is None or self.loaded.concurrency is not None:
+            return 1
+        if judge is None:
+            return SLICE
+        if judge.loaded is None:
+            return 1
+        return min(judge.loaded.concurrency or SLICE, SLICE)
 
     def described(self) -> ServedModel:
         return ServedModel(self.name, self.kind, self.summary, loaded=self.loaded is not None)
@@ -102,7 +116,9 @@ class ModelPool:
         if any((served.name, served.kind) == (name, kind) for served in self.served):
             return
         summary = self._bundled[name].summary if name in self._bundled else ""
-        self.served.append(Served(name, kind, summary, self._options, Batcher(self._queue), self._steering, loaded))
+        concurrency = loaded.concurrency if loaded else None
+        batcher = Batcher(self._queue, workers=concurrency or 1)
+        self.served.append(Served(name, kind, summary, self._options, batcher, self._steering, loaded))
 
     def first(self, kind: ServedKind) -> Served | None:
         return next((served for served in self.served if served.kind == kind), None)
@@ -121,7 +137,19 @@ class ModelPool:
         names = ", ".join(served.name for served in candidates)
         raise StoryEndError(f"this server has no {kind} named {(name or '')[:60]}. Name one of: {names}.")
 
+    def stop(self) -> None:
+        """Refuses every request but those whose last stories are in progress."""
+        for served in self.served:
+            served.batcher.stop()
+
+    def abort(self) -> None:
+        """Refuses every request."""
+        for served in self.served:
+            served.batcher.abort()
+
     def close(self, seconds: float) -> bool:
-        """Whether every model's thread has ended in time."""
-        ended = [served.batcher.close(seconds) for served in self.served]
+        """Aborts, and tells whether every model's threads have ended within `seconds`."""
+        self.abort()
+        deadline = time.monotonic() + seconds
+        ended = [served.batcher.close(deadline - time.monotonic()) for served in self.served]
         return all(ended)

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -11,9 +12,10 @@ from storyend.api.explaining import explain as explained
 from storyend.errors import NoEnding
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
-from storyend.records import BadRow, Story, Written
+from storyend.records import BadRow, Choice, Story, Written
 from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
+from storyend.web.disconnects import while_connected
 from storyend.web.guards import Answer
 from storyend.web.pool import ModelPool
 from storyend.web.streaming import event_stream
@@ -25,7 +27,7 @@ _REFUSALS = {
     413: "Too large.",
     422: "Bad input.",
     502: "A model's own server failed.",
-    503: "Busy: see Retry-After.",
+    503: "Busy or stopping: see Retry-After.",
 }
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Problem, "description": text} for status, text in _REFUSALS.items()
@@ -36,7 +38,7 @@ _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "
 def model_routes(pool: ModelPool) -> APIRouter:
     router = APIRouter(prefix="/api", responses=PROBLEMS)
 
-    async def written(body: schemas.WritingBody, stories: list[Story]) -> list[dict[str, Any]]:
+    async def written(request: Request, body: schemas.WritingBody, stories: list[Story]) -> list[dict[str, Any]]:
         served_writer = pool.find("writer", body.model)
         served_judge = None if body.judge is None else pool.find("judge", body.judge)
         options = body.options()
@@ -45,13 +47,19 @@ def model_routes(pool: ModelPool) -> APIRouter:
             judge = served_judge.judge() if served_judge else None
             return list(served_writer.writer().write_many(batch, judge=judge, **served_writer.write_options(options)))
 
-        results = await served_writer.batcher.submit((body.judge, repr(options)), work, stories)
+        slice_size = partial(served_writer.slice_size, served_judge)
+        job = served_writer.batcher.submit((body.judge, repr(options)), work, stories, slice_size)
+        results = await while_connected(request, job)
         # A client that asks for a model by an alias gets the same name back.
         return [result.to_dict() | {"model": body.model or served_writer.name} for result in results]
 
-    async def chosen(name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
+    async def chosen(request: Request, name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
         served = pool.find("judge", name)
-        results = await served.batcher.submit("choose", lambda batch: list(served.judge().choose_many(batch)), stories)
+
+        def work(batch: list[Story]) -> list[Choice | BadRow]:
+            return list(served.judge().choose_many(batch))
+
+        results = await while_connected(request, served.batcher.submit("choose", work, stories, served.slice_size))
         return [result.to_dict() for result in results]
 
     @router.get("/models")
@@ -60,15 +68,15 @@ def model_routes(pool: ModelPool) -> APIRouter:
         return schemas.Models([served.described() for served in pool.served])
 
     @router.post("/write", response_model=schemas.Written)
-    async def write(body: schemas.Write) -> Response:
+    async def write(body: schemas.Write, request: Request) -> Response:
         """Writes endings for a story, best first."""
-        (result,) = await written(body, [as_story(body.story)])
+        (result,) = await written(request, body, [as_story(body.story)])
         if not (result["endings"] or body.options().get("avoid")):
             raise NoEnding(result["warnings"][-1])
         return Answer(result)
 
     @router.post("/write/stream", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
-    async def write_stream(body: schemas.Write) -> Response:
+    async def write_stream(body: schemas.Write, request: Request) -> Response:
         """One ending as server-sent events: a `text` for each piece, then `done` with the result, or `error`."""
         story = as_story(body.story)
         served_writer = pool.find("writer", body.model)
@@ -78,27 +86,27 @@ def model_routes(pool: ModelPool) -> APIRouter:
             judge = served_judge.judge() if served_judge else None
             return served_writer.writer().stream(story, judge=judge, **served_writer.write_options(body.options()))
 
-        return await event_stream(served_writer, start)
+        return await event_stream(request, served_writer, start)
 
     @router.post("/write/batch", response_model=schemas.WrittenBatch)
-    async def write_batch(body: schemas.WriteBatch) -> Response:
+    async def write_batch(body: schemas.WriteBatch, request: Request) -> Response:
         """Result k is story k."""
-        return Answer({"results": await written(body, list(numbered(as_story, body.stories)))})
+        return Answer({"results": await written(request, body, list(numbered(as_story, body.stories)))})
 
     @router.post("/choose", response_model=schemas.Choice)
-    async def choose(body: schemas.Choose) -> Response:
+    async def choose(body: schemas.Choose, request: Request) -> Response:
         """Scores a story's endings, in the order given."""
-        return Answer((await chosen(body.model, [_item(body)]))[0])
+        return Answer((await chosen(request, body.model, [_item(body)]))[0])
 
     @router.post("/choose/batch", response_model=schemas.ChoiceBatch)
-    async def choose_batch(body: schemas.ChooseBatch) -> Response:
+    async def choose_batch(body: schemas.ChooseBatch, request: Request) -> Response:
         """Result k is item k."""
-        return Answer({"results": await chosen(body.model, list(numbered(_item, body.items)))})
+        return Answer({"results": await chosen(request, body.model, list(numbered(_item, body.items)))})
 
     @router.post(
         "/explain", response_model=Explanation, responses={200: {"content": {"image/svg+xml": {}, "text/html": {}}}}
     )
-    async def explain(body: schemas.Explain) -> Response:
+    async def explain(body: schemas.Explain, request: Request) -> Response:
         """The story's trees and clue chain, and what the writer and the judge make of each ending."""
         story = as_story(body.story)
         writer = pool.first("writer") if body.model is None else pool.find("writer", body.model)
@@ -115,7 +123,7 @@ def model_routes(pool: ModelPool) -> APIRouter:
             return [Answer(explanation.to_dict())]
 
         batcher = (writer or judge or pool.served[0]).batcher
-        answers: Sequence[Response] = await batcher.submit(object(), work, [story])
+        answers: Sequence[Response] = await while_connected(request, batcher.submit(object(), work, [story]))
         return answers[0]
 
     return router

@@ -8,7 +8,6 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Unpack
 
 from storyend.api.common import Names, listed, load_options, split_engine_options
@@ -19,7 +18,6 @@ from storyend.options import Request
 from storyend.settings import refuse_unknown
 
 log = logging.getLogger(__name__)
-_GRACE = 3  # seconds that requests get to finish in, after Ctrl-C
 
 
 class ServeKeywords(EngineKeywords, PromptKeywords, total=False):
@@ -43,7 +41,7 @@ def serve(
     plugin: Names = (),
     **options: Unpack[ServeKeywords],
 ) -> None:
-    """Serves the web page and the HTTP API until Ctrl-C.
+    """Serves the web page and the HTTP API until Ctrl-C or SIGTERM.
 
     Args:
         host: The address to listen on. `0.0.0.0` lets other machines in.
@@ -56,10 +54,9 @@ def serve(
         device, precision, plugin: As for `load_writer`.
         **options: How to reach a server, bans for every ending, and the chat models' prompt and examples.
     """
-    import uvicorn
-
     from storyend.web.app import create_app
     from storyend.web.pool import ModelPool
+    from storyend.web.stopping import Server
     from storyend.web.uploads import THREAD, Uploads
 
     if queue < 1:
@@ -77,7 +74,7 @@ def serve(
         # An upload's notes quote its rows, and a request's address holds its file's name. Neither is logged.
         for handler in logging.getLogger("storyend").handlers:
             handler.addFilter(lambda record: not (record.threadName or "").startswith(THREAD))
-        config = uvicorn.Config(app, log_level="error", access_log=False, timeout_graceful_shutdown=_GRACE)
+        server = Server(app, pool)
 
         shown = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         url = f"http://{shown}:{port}/"
@@ -87,11 +84,9 @@ def serve(
         if open:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         try:
-            with suppress(KeyboardInterrupt):
-                uvicorn.Server(config).run([listener])
+            server.run_until_stopped(listener)
         finally:
             uploads.close()
-            pool.close(_GRACE)
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -8,14 +8,19 @@ import threading
 from collections.abc import AsyncIterator, Callable, Generator
 from contextlib import closing
 
+from fastapi import Request
 from fastapi.responses import StreamingResponse
 
 from storyend.errors import StoryEndError
 from storyend.records import Written
+from storyend.web.batching import Stopping
+from storyend.web.disconnects import while_connected
 from storyend.web.pool import Served
 
 
-async def event_stream(served: Served, start: Callable[[], Generator[str, None, Written]]) -> StreamingResponse:
+async def event_stream(
+    request: Request, served: Served, start: Callable[[], Generator[str, None, Written]]
+) -> StreamingResponse:
     """Waits for the first piece, so that a request that fails at once gets an error status like any other."""
     loop = asyncio.get_running_loop()
     pieces: asyncio.Queue[str | None] = asyncio.Queue()
@@ -32,15 +37,25 @@ async def event_stream(served: Served, start: Callable[[], Generator[str, None, 
         return None
 
     async def run() -> Written | None:
-        if served.loaded and (served.loaded.concurrency or 1) > 1:  # a server takes several at once
-            return await asyncio.to_thread(write)
-        results: list[Written | None] = list(await served.batcher.submit(object(), lambda _: [write()], [None]))
+        results: list[Written | None] = list(
+            await served.batcher.submit(object(), lambda _: [write()], [None], served.slice_size)
+        )
         return results[0]
 
     job = asyncio.create_task(run())
     job.add_done_callback(lambda _: pieces.put_nowait(None))
-    first = await pieces.get()
+
+    def abandon() -> None:
+        abandoned.set()
+        job.cancel()
+
+    try:
+        first = await while_connected(request, pieces.get())
+    except BaseException:
+        abandon()
+        raise
     if first is None:
+        abandoned.set()  # the model may still be running, if the server is stopping
         await job
 
     async def events() -> AsyncIterator[str]:
@@ -51,11 +66,10 @@ async def event_stream(served: Served, start: Callable[[], Generator[str, None, 
                 piece = await pieces.get()
             if written := await job:
                 yield _event("done", written.to_dict())
-        except StoryEndError as error:
+        except (StoryEndError, Stopping) as error:
             yield _event("error", {"detail": str(error)})
         finally:
-            abandoned.set()
-            job.cancel()
+            abandon()
 
     return StreamingResponse(events(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
 
