@@ -22,7 +22,7 @@ def upstream():
 
 @pytest.fixture(scope="module")
 def client(upstream, tmp_path_factory):
-    flags = ("--model", "openai:big", "--base-url", upstream.url, "--ban", "wolf")
+    flags = ("--model", "openai:big", "--base-url", upstream.url)
     with serving(tmp_path_factory.mktemp("streaming") / "log", *flags) as server:
         yield server.client
 
@@ -51,9 +51,11 @@ def test_pieces_arrive_before_the_model_has_finished(client, upstream):
     assert "a twist" in upstream.prompts()[0]
 
 
-def test_the_servers_ban_holds_beside_the_requests(client, upstream):
+def test_the_servers_ban_holds_beside_the_requests(upstream, tmp_path):
     script(upstream, "A WOLF had it.", "A fox had it.", ENDING)
-    assert client.post("/api/write", json={"story": STORY, "ban": ["fox"]}).json()["endings"][0]["text"] == ENDING
+    with serving(tmp_path / "log", "--model", "openai:big", "--base-url", upstream.url, "--ban", "wolf") as server:
+        *pieces, _ = events(server.client.post("/api/write/stream", json={"story": STORY, "ban": ["fox"]}))
+    assert pieces == [("text", {"text": ENDING})]
 
 
 def test_a_failure_is_a_status_before_the_first_piece_and_an_event_after_it(client, upstream):
