@@ -13,7 +13,7 @@ from storyend.records import Story
 from storyend.settings import Settings
 from storyend.text.bans import Bans, bans_for
 from storyend.text.cleaning import clean
-from storyend.text.stories import checked_text
+from storyend.text.stories import checked_text, ending_texts
 
 
 class Steering(Settings):
@@ -46,6 +46,11 @@ class Steering(Settings):
     @classmethod
     def _clean_bans(cls, ban: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(checked_text(phrase, "a banned phrase") for phrase in ban)
+
+    @field_validator("avoid", mode="before")
+    @classmethod
+    def _texts_to_avoid(cls, avoid: object) -> object:
+        return avoid if isinstance(avoid, str) else ending_texts(avoid)
 
     @field_validator("start")
     @classmethod

@@ -28,6 +28,14 @@ class Streamer(Protocol):
         """Yields ever longer beginnings of the ending, and returns the ending."""
 
 
+@runtime_checkable
+class Selective(Protocol):
+    """A proposer that heeds some of its options only in some requests, as a temperature only when it samples."""
+
+    def unused_options(self, request: Request) -> dict[str, str]:
+        """For each option that `request` leaves unused, the words that follow "has no effect": why, and a remedy."""
+
+
 class Scorer(Protocol):
     """Judges endings."""
 

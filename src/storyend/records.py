@@ -17,6 +17,7 @@ class Story:
     """`ending` is the reference, which no model sees when it writes.
 
     `candidates` are endings to choose between, and `label` is the right one's number, from 1.
+    `other_endings` are further references, which only scores use.
     """
 
     sentences: tuple[str, ...]
@@ -25,6 +26,12 @@ class Story:
     candidates: tuple[str, ...] = ()
     label: int | None = None
     cells: Cells = field(default_factory=dict, compare=False, repr=False)
+    other_endings: tuple[str, ...] = field(default=(), repr=False)  # stored fingerprints are hashes of the repr
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """Every reference ending."""
+        return () if self.ending is None else (self.ending, *self.other_endings)
 
     def __str__(self) -> str:
         return " ".join(self.sentences)

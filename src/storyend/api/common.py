@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from storyend.errors import StoryEndError
 from storyend.files.options import ReadOptions
 from storyend.options import EngineOptions
 from storyend.sources.base import LoadOptions
@@ -17,6 +18,24 @@ Names = str | Iterable[str]
 
 DEFAULT_WRITER = "mgcn-dp"
 DEFAULT_JUDGE = "logic"
+
+
+class TorchDevice(Protocol):
+    """A `torch.device`."""
+
+    @property
+    def type(self) -> str: ...
+
+
+Device = str | TorchDevice
+
+
+def device_name(device: Device | None) -> str | None:
+    if device is None or isinstance(device, str):
+        return device
+    if not isinstance(getattr(device, "type", None), str):
+        raise StoryEndError(f"device cannot be {device!r}. Give a torch.device, or a name such as cpu or cuda:0.")
+    return str(device) if device.type == "cuda" else device.type
 
 
 def no_progress(done: int, total: int) -> None:
@@ -40,14 +59,15 @@ def split_options(options: Mapping[str, object]) -> tuple[ReadOptions, dict[str,
 
 
 def load_options(
-    device: str | None,
+    device: Device | None,
     precision: str,
     plugin: Names,
     base: FileName | None = None,
     engine: Mapping[str, object] | None = None,
 ) -> LoadOptions:
     base_name = None if base is None else os.fspath(base)
-    return LoadOptions(device, precision, frozenset(listed(plugin)), base_name, EngineOptions.given(engine or {}))
+    plugins = frozenset(listed(plugin))
+    return LoadOptions(device_name(device), precision, plugins, base_name, EngineOptions.given(engine or {}))
 
 
 def split_engine_options(options: Mapping[str, object]) -> tuple[dict[str, Any], dict[str, Any]]:

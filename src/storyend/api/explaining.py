@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
 from typing import Unpack
 
-from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, load_options
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Device, Names, load_options
+from storyend.api.unused import warn_of_unused_loading
 from storyend.explanations import Explanation
+from storyend.files.memory import given_story
 from storyend.files.sinks import Sink, open_sink
 from storyend.inference.judge import JudgeLike, as_judge
 from storyend.inference.writer import WriterLike, as_writer
 from storyend.keywords import EngineKeywords
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
-from storyend.text.stories import StoryLike, as_story, checked_endings, collection
+from storyend.text.stories import EndingsLike, StoryLike, checked_endings, ending_texts
 
 log = logging.getLogger(__name__)
 FORMATS = ("text", "json", "svg", "html")
@@ -22,13 +23,13 @@ FORMATS = ("text", "json", "svg", "html")
 
 def explain(
     story: StoryLike,
-    endings: Iterable[str] | None = None,
+    endings: EndingsLike | None = None,
     *,
     model: WriterLike | None = DEFAULT_WRITER,
     judge: JudgeLike | None = DEFAULT_JUDGE,
     output: FileName | None = None,
     format: str | None = None,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     **engine: Unpack[EngineKeywords],
@@ -45,13 +46,14 @@ def explain(
         device, precision, plugin: As for `load_writer`.
         **engine: How to reach a server, and the size of a chat model's context.
     """
-    checked = as_story(story)
-    given = [] if endings is None else list(collection(endings, "endings"))
+    checked = given_story(story)
+    given = [] if endings is None else ending_texts(endings)
     texts = checked_endings(given) if given else ()
     with open_sink(output, format, FORMATS, model_files(model, judge)) as sink:
         from storyend.inference import explaining  # imports spaCy, so only once the arguments are known to be good
 
         loading = load_options(device, precision, plugin, engine=engine)
+        warn_of_unused_loading(loading, [model, judge])
         writer = None if model is None else as_writer(model, loading)
         scorer = None if judge is None else as_judge(judge, loading)
         explanation = explaining.explain(checked, texts, writer, scorer)

@@ -11,6 +11,7 @@ from typing import TypeVar, Unpack
 from storyend.api.common import (
     DEFAULT_JUDGE,
     DEFAULT_WRITER,
+    Device,
     Names,
     OnStep,
     counted,
@@ -20,8 +21,10 @@ from storyend.api.common import (
     split_options,
 )
 from storyend.api.resuming import refuse_resume_of_one_story, result_options, resumable
+from storyend.api.unused import warn_of_unused, warn_of_unused_loading
 from storyend.errors import NoEnding, StoryEndError
 from storyend.files.entries import read_entries
+from storyend.files.memory import Data, as_file, given_story
 from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
 from storyend.files.results import RESULT_FORMATS, Shape, save_choices, save_written, written_summary
@@ -35,7 +38,7 @@ from storyend.render.terminal import choice_line, choice_lines, visible, written
 from storyend.sources.base import LoadOptions
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
-from storyend.text.stories import StoryLike, as_story, checked_endings
+from storyend.text.stories import EndingsLike, StoryLike, checked_endings
 
 Result = TypeVar("Result", bound=Written | Choice | BadRow)
 
@@ -48,7 +51,7 @@ class ChooseKeywords(ReadKeywords, EngineKeywords):
 
 
 def write_file(
-    input: FileName | None = None,
+    input: Data | None = None,
     *,
     story: StoryLike | None = None,
     output: FileName | None = None,
@@ -56,7 +59,7 @@ def write_file(
     resume: bool = False,
     model: WriterLike = DEFAULT_WRITER,
     judge: JudgeLike | None = None,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -66,7 +69,7 @@ def write_file(
     """Writes endings for each story of a file, or for one story, as `storyend write` does.
 
     Args:
-        input: A file of stories; `-` is standard input.
+        input: A file of stories; `-` is standard input. Or an open file, a DataFrame, a dataset or a list.
         story: One story, in place of `input`.
         output: The file for the results. By default, standard output.
         format: `text`, `jsonl`, `json`, `csv`, `tsv` or `xlsx`. By default, the output's extension, else text.
@@ -85,11 +88,15 @@ def write_file(
     if input is None:
         refuse_resume_of_one_story(resume)
     reading = None if input is None else _stories_in(input, read_options)
-    stories: Iterable[Story | BadRow] = reading or [as_story(story or "")]
+    if story is not None:
+        story = given_story(story)
+        _warn_of_reading(read_options)
+    stories: Iterable[Story | BadRow] = reading or [given_story(story or "")]
     inputs = model_files(model, judge) + request.files()
     if reading:
         inputs += reading.files
     loading = load_options(device, precision, plugin, base, engine)
+    warn_of_unused_loading(loading, [model, judge])
     run = resumable(
         "write",
         [output] if reading else [],
@@ -157,15 +164,15 @@ def _noting_unfinished(results: Iterable[Written | BadRow], unfinished: list[Wri
 
 
 def choose_file(
-    input: FileName | None = None,
+    input: Data | None = None,
     *,
     story: StoryLike | None = None,
-    endings: Iterable[str] | None = None,
+    endings: EndingsLike | None = None,
     output: FileName | None = None,
     format: str | None = None,
     resume: bool = False,
     model: JudgeLike = DEFAULT_JUDGE,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -186,9 +193,12 @@ def choose_file(
     engine, other_options = split_engine_options(options)
     read_options = ReadOptions.given(other_options)
     loading = load_options(device, precision, plugin, base, engine)
+    warn_of_unused_loading(loading, [model])
     if story is not None and (input is None) != (endings is None):
         refuse_resume_of_one_story(resume)
-        _choose_for_story(story, endings or (), input, read_options, model, loading, output, format, on_step)
+        endings_file = None if input is None else as_file(input)
+        endings = () if endings is None else endings
+        _choose_for_story(story, endings, endings_file, read_options, model, loading, output, format, on_step)
     elif input is not None and endings is None:
         reading = _stories_in(input, read_options, endings=True)
         _choose_for_items(reading, model, loading, output, format, resume, on_step)
@@ -198,7 +208,7 @@ def choose_file(
 
 def _choose_for_story(
     story: StoryLike,
-    endings: Iterable[str],
+    endings: EndingsLike,
     endings_file: FileName | None,
     read_options: ReadOptions,
     model: JudgeLike,
@@ -213,7 +223,9 @@ def _choose_for_story(
         entries = read_entries(endings_file, read_options)
         endings = entries.endings
         inputs.append(endings_file)
-    item = replace(as_story(story), candidates=checked_endings(endings))
+    else:
+        _warn_of_reading(read_options)
+    item = replace(given_story(story), candidates=checked_endings(endings))
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         if entries:
             entries.shape.require_fits(sink)
@@ -249,8 +261,13 @@ def _choose_for_items(
             save_choices(sink, results, _shape(reading), most_endings)
 
 
-def _stories_in(file: FileName, options: ReadOptions, *, endings: bool = False) -> Reading:
-    reading = Reading(file, options, endings=endings, stories_only=not endings)
+def _warn_of_reading(options: ReadOptions) -> None:
+    # The encoding is also that of a story on standard input.
+    warn_of_unused(options.model_dump(exclude_defaults=True, exclude={"encoding"}), "without --input")
+
+
+def _stories_in(file: Data, options: ReadOptions, *, endings: bool = False) -> Reading:
+    reading = Reading(as_file(file), options, endings=endings, stories_only=not endings)
     reading.require_stories()
     return reading
 

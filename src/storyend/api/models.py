@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Unpack, overload
 
-from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Names, load_options, split_engine_options
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER, Device, Names, load_options, split_engine_options
+from storyend.api.unused import warn_of_unused_loading
+from storyend.files.memory import given_story
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.writer import Writer, WriterLike, as_writer, no_ending
 from storyend.keywords import EngineKeywords, WriteKeywords
 from storyend.models.table import ARCHITECTURES
 from storyend.options import Request
-from storyend.records import Choice, Ending, ModelInfo
+from storyend.records import Choice, Ending, ModelInfo, Written
 from storyend.sources.presets import PRESETS
 from storyend.storage import checkpoint
 from storyend.storage.opening import FileName
-from storyend.text.stories import StoryLike, as_story
+from storyend.text.stories import EndingsLike, StoryLike
 
 
 def load_writer(
     model: WriterLike = DEFAULT_WRITER,
     *,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -32,7 +33,7 @@ def load_writer(
     Args:
         model: A bundled writer's name, a checkpoint's folder, `hf:NAME`, `gguf:FILE`, `openai:MODEL`,
             `ollama:MODEL`, or a function from a story to its ending.
-        device: `cpu`, `cuda`, `cuda:N` or `mps`. By default, the best that the machine has.
+        device: `cpu`, `cuda`, `cuda:N`, `mps` or a `torch.device`. By default, the best that the machine has.
         precision: `fp32`, `bf16`, or `auto` for bf16 where it is fast.
         plugin: Modules of yours that storyend may run, for an architecture or a source of your own.
         base: A pretrained model, by name or folder, in place of the one that an adapter names.
@@ -44,7 +45,7 @@ def load_writer(
 def load_judge(
     model: JudgeLike = DEFAULT_JUDGE,
     *,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -58,7 +59,9 @@ def load_judge(
         device, precision, plugin, base: As for `load_writer`.
         **engine: How to reach a server, and the size of a chat model's context.
     """
-    return as_judge(model, load_options(device, precision, plugin, base, engine))
+    loading = load_options(device, precision, plugin, base, engine)
+    warn_of_unused_loading(loading, [model])
+    return as_judge(model, loading)
 
 
 class _Options(WriteKeywords, EngineKeywords):
@@ -70,7 +73,7 @@ class _WriteKeywords(_Options, total=False):
 
     model: WriterLike
     judge: JudgeLike | None
-    device: str | None
+    device: Device | None
     precision: str
     plugin: Names
     base: FileName | None
@@ -86,7 +89,7 @@ def write(
     n: int | None = None,
     model: WriterLike = DEFAULT_WRITER,
     judge: JudgeLike | None = None,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -102,9 +105,11 @@ def write(
         device, precision, plugin, base: As for `load_writer`.
         **options: What to write and how to search, as the flags of `storyend write`.
     """
-    checked = as_story(story)
+    checked = given_story(story)
     engine, write_options = split_engine_options(options)
-    writer = as_writer(model, load_options(device, precision, plugin, base, engine))
+    loading = load_options(device, precision, plugin, base, engine)
+    warn_of_unused_loading(loading, [model, judge])
+    writer = as_writer(model, loading)
     endings = writer.write(checked, n=n, judge=judge, **write_options)
     if n is not None:
         return endings
@@ -115,10 +120,10 @@ def write(
 
 def choose(
     story: StoryLike,
-    endings: Iterable[str] | None = None,
+    endings: EndingsLike | None = None,
     *,
     model: JudgeLike = DEFAULT_JUDGE,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -133,8 +138,12 @@ def choose(
         device, precision, plugin, base: As for `load_writer`.
         **engine: How to reach a server, and the size of a chat model's context.
     """
-    checked = as_story(story)
-    return as_judge(model, load_options(device, precision, plugin, base, engine)).choose(checked, endings)
+    if endings is None and isinstance(story, Written):
+        endings = story
+    checked = given_story(story)
+    return load_judge(model, device=device, precision=precision, plugin=plugin, base=base, **engine).choose(
+        checked, endings
+    )
 
 
 def list_models() -> list[ModelInfo]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from random import Random
 from typing import Unpack
 
-from storyend.api.common import Names, OnStep, listed, no_progress, split_options
+from storyend.api.common import Device, Names, OnStep, listed, no_progress, split_options
 from storyend.api.scoring import evaluate
 from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, named_outputs
 from storyend.errors import StoryEndError
+from storyend.files.memory import Data
 from storyend.files.sinks import open_sink
 from storyend.inference.judge import JudgeLike
 from storyend.keywords import (
@@ -28,7 +29,7 @@ from storyend.papers.results import baselines as shipped
 from storyend.rating.key import KEY, deal, read_key
 from storyend.rating.sheets import read_sheets, write_sheet
 from storyend.rating.summary import summarise
-from storyend.records import BadRow, Rated, Story
+from storyend.records import Rated, Story
 from storyend.render.report import rated_lines
 from storyend.storage.atomic import make_folder, replacing, write_json
 from storyend.storage.opening import FileName
@@ -52,17 +53,18 @@ class RatingKeywords(
     """How to read the data and run the writers, as for `evaluate`."""
 
     judge: JudgeLike | None
-    device: str | None
+    device: Device | None
     precision: str
     base: FileName | None
 
 
 def rate_sheet(
-    data: FileName | Iterable[Story | BadRow],
+    data: Data,
     *,
     out: FileName,
     model: ModelLike | Iterable[ModelLike] | None = None,
     outputs: SystemOutputs | None = None,
+    output_column: str | None = None,
     baselines: bool = False,
     reference: bool = False,
     stories: int = 100,
@@ -77,7 +79,7 @@ def rate_sheet(
     Args:
         data: A file or a list of stories with endings.
         out: A new folder for the sheets and the key.
-        model, outputs, baselines: The systems whose endings are rated, as for `evaluate`.
+        model, outputs, output_column, baselines: The systems whose endings are rated, as for `evaluate`.
         reference: Whether the stories' own endings are rated too.
         stories: How many stories are drawn.
         raters: How many sheets are made.
@@ -103,14 +105,16 @@ def rate_sheet(
     drawn = [usable[index] for index in indices]
 
     given: dict[str, list[str]] = {}
-    for name, source in named_outputs(outputs):
-        texts = lined_up(name, source, rows, choices=False)
+    for name, source, _ in named_outputs(outputs, rows):
+        texts = lined_up(name, source, rows, choices=False, column=output_column)
         label = f"{name} ({len(given) + 1})" if name in given else name
         given[label] = [texts[index] for index in indices]
     if baselines:
         given |= {f"{name} (baseline)": texts for name, texts in shipped(drawn, kind).items()}
     folder = make_folder(out)
-    report = evaluate(drawn, model=model, outputs=given, seed=seed, plugin=plugin, on_step=on_step, **write_options)
+    if model or not given:
+        write_options["seed"] = seed
+    report = evaluate(drawn, model=model, outputs=given, plugin=plugin, on_step=on_step, **write_options)
     endings = {system.name: system.outputs for system in report.systems}
     if reference:
         endings["the reference"] = tuple(story.ending or "" for story in drawn)

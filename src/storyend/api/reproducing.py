@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from storyend.api.common import Names, OnStep, listed, no_progress
+from storyend.api.common import Device, Names, OnStep, device_name, listed, no_progress
 from storyend.errors import StoryEndError, require_one_of
 from storyend.papers.inputs import find_inputs
 from storyend.papers.recipes import BUDGETS, Recipe
@@ -24,7 +24,7 @@ def reproduce(
     recipe: FileName | None = None,
     story: int | Iterable[int] = (),
     set: Mapping[str, object] | None = None,
-    device: str | None = None,
+    device: Device | None = None,
     plugin: Names = (),
     on_step: OnStep = no_progress,
 ) -> Reproduced:
@@ -53,5 +53,7 @@ def reproduce(
     from storyend.papers.reproduction import Reproduction
     from storyend.papers.rows import Bench
 
-    bench = Bench(plan, plan.tables[table].task, budget, files, Path(out), set or {}, device, listed(plugin), on_step)
+    bench = Bench(
+        plan, plan.tables[table].task, budget, files, Path(out), set or {}, device_name(device), listed(plugin), on_step
+    )
     return Reproduction(bench, table)(listed(only), seeds, listed(story))

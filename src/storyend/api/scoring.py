@@ -12,6 +12,7 @@ from typing import Unpack
 from storyend.api.common import (
     DEFAULT_JUDGE,
     DEFAULT_WRITER,
+    Device,
     Names,
     OnStep,
     listed,
@@ -21,10 +22,12 @@ from storyend.api.common import (
     split_options,
 )
 from storyend.api.resuming import result_options, resumable
-from storyend.api.systems import ModelLike, SystemOutputs, data_rows, is_file, lined_up, loaded_model, named_outputs
+from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, loaded_model, named_outputs
+from storyend.api.unused import warn_of_unused, warn_of_unused_loading
 from storyend.errors import StoryEndError, require_one_of
 from storyend.evaluation.comparison import Comparison
 from storyend.evaluation.tasks import TASKS
+from storyend.files.memory import Data, is_file
 from storyend.files.sinks import open_sink
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.writer import Writer
@@ -49,10 +52,11 @@ _ITEM_FORMATS = ("csv", "tsv", "xlsx", "jsonl", "json")
 
 
 def evaluate(
-    data: FileName | Iterable[Story | BadRow | str],
+    data: Data,
     *,
     model: ModelLike | Iterable[ModelLike] | None = None,
     outputs: SystemOutputs | None = None,
+    output_column: str | None = None,
     baselines: bool = False,
     convention: str = "story",
     judge: JudgeLike | None = None,
@@ -62,7 +66,7 @@ def evaluate(
     output: FileName | None = None,
     format: str | None = None,
     resume: bool = False,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "fp32",
     plugin: Names = (),
     base: FileName | None = None,
@@ -72,10 +76,11 @@ def evaluate(
     """Scores models, then outputs, on the same data. With neither, it scores the bundled model for that kind of data.
 
     Args:
-        data: A file, or a list of stories or of reference endings.
+        data: A file, open or by name, a DataFrame, a dataset, or a list or dict of stories or of reference endings.
         model: A model to run, or several: names, folders, loaded models or functions.
-        outputs: What other systems wrote or chose: a file or a list of strings, several of those, or a mapping from
-            names to them.
+        outputs: What other systems wrote or chose: a file, a table, a list, or a dict by id; several of those; or a
+            mapping from names to them.
+        output_column: The column of `outputs` to score. By default, it is found by its name and its content.
         baselines: Whether to add the papers' systems, on the standard test set.
         convention: How text is cut into tokens: `story`, `whitespace` or `13a`.
         judge: A judge that picks among each writer's candidates.
@@ -93,17 +98,25 @@ def evaluate(
     engine, other_options = split_engine_options(options)
     read_options, write_options = split_options(other_options)
     request = Request.of(write_options)
-    named = named_outputs(outputs)
     rows, kind, inputs = data_rows(data, read_options)
+    named = named_outputs(outputs, rows)
     models = listed(model)
     if not (models or named or baselines):
         models = [_DEFAULT_MODELS[kind]]
-    inputs += [source for _, source in named if is_file(source)]
+    inputs += [source for _, source, _ in named if is_file(source)]
     inputs += model_files(*models, judge, grader) + request.files()
     records = [row for row in rows if not isinstance(row, BadRow)]
     _require_usable(records, kind, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories)
     if items is not None and output is not None and os.path.realpath(items) == os.path.realpath(output):
         raise StoryEndError("--items and --output name the same file. Name two.")
+    if not (models and kind == "stories"):
+        warn_of_unused({**write_options, "judge": judge}, "where no --model writes endings")
+    if not models:
+        warn_of_unused({"base": base}, "without --model")
+    if not named:
+        warn_of_unused({"output_column": output_column}, "without --outputs")
+    if kind != "stories" and convention != "story":
+        warn_of_unused({"convention": convention}, "on data without written endings")
 
     loading = load_options(device, precision, plugin, base, engine)
     with ExitStack() as stack:
@@ -121,11 +134,12 @@ def evaluate(
         items_sink = stack.enter_context(open_sink(items, None, _ITEM_FORMATS, inputs)) if items else None
         task = TASKS[kind](_swapped(records) if swap_stories else records, convention)
         given_outputs = []
-        for name, source in named:
-            texts = lined_up(name, source, rows, choices=kind != "stories")
+        for name, source, _ in named:
+            texts = lined_up(name, source, rows, choices=kind != "stories", column=output_column)
             given_outputs.append((name, task.checked(name, texts)))
         baseline_outputs = shipped(records, kind) if baselines else {}
 
+        warn_of_unused_loading(loading, [*models, judge, grader])
         reranker = None if judge is None else as_judge(judge, replace(loading, base=None))
         grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None), journal)
         task.write_options = {"seed": 0, **write_options, "judge": reranker}
@@ -139,10 +153,14 @@ def evaluate(
         judges = [used.loaded for used in (reranker, grading_judge) if used]
         for loaded in (*systems, *judges):
             comparison.check_leak(loaded)
+        if kind == "stories":
+            for system in systems:
+                # Rating sheets also draw their stories by the seed.
+                comparison.check_options(system, {**write_options, "seed": None})
         for system in systems:
             comparison.add_model(system, on_step)
         for name, checked in given_outputs:
-            comparison.add(name, checked)
+            comparison.add_given(name, checked)
         for name, texts in baseline_outputs.items():
             comparison.add(name, texts, warn=False)  # the user could fix nothing in them
         report = comparison.report(grading_judge)

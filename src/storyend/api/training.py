@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from storyend.api.common import Names, OnStep, listed, no_progress, split_options
+from storyend.api.common import Device, Names, OnStep, device_name, listed, no_progress, split_options
 from storyend.errors import StoryEndError
+from storyend.files.memory import Data, as_file, as_files
 from storyend.records import Trained
 from storyend.storage.opening import FileName, read_toml
 
 
 def train(
     architecture: str,
-    train: FileName | Iterable[FileName],
+    train: Data,
     *,
     out: FileName,
-    validation: FileName | None = None,
+    validation: Data | None = None,
     from_: FileName | None = None,
     config: FileName | None = None,
     set: Mapping[str, object] | None = None,
     resume: bool = False,
-    device: str | None = None,
+    device: Device | None = None,
     precision: str = "auto",
     plugin: Names = (),
     on_step: OnStep = no_progress,
@@ -30,7 +31,7 @@ def train(
 
     Args:
         architecture: One of `list_models`, or `module:Class` for your own.
-        train: The file or files to train on.
+        train: The file or files to train on, or a DataFrame, a dataset or a list of stories.
         out: A new folder for the checkpoint.
         validation: A file to validate on. By default, a part of `train` is held out.
         from_: A model to fine-tune.
@@ -46,19 +47,19 @@ def train(
     from storyend.training.run import Run
 
     read_options, settings = split_options(options)
-    if not (files := listed(train)):
+    if not (files := as_files(train)):
         raise StoryEndError("there is nothing to train on. Pass --train FILE.")
     if not isinstance(set or {}, Mapping):
         raise StoryEndError("set must be a mapping. Give it as {'epochs': 3}.")
     return Run(
         architecture,
         files,
-        validation,
+        None if validation is None else as_file(validation, "the validation data"),
         out,
         base=settings.pop("from", from_),
         settings={**(read_toml(config) if config else {}), **(set or {}), **settings},
         options=read_options,
-        hardware=Hardware.of(device, precision),
+        hardware=Hardware.of(device_name(device), precision),
         plugins=listed(plugin),
         resume=resume,
         on_step=on_step,

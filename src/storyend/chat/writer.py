@@ -8,7 +8,7 @@ from random import Random
 from storyend.chat.attempts import EndingTask
 from storyend.chat.prompting import built_in
 from storyend.chat.user_files import read_examples, read_template
-from storyend.decoding.variety import gather, round_seed
+from storyend.decoding.variety import WITHOUT_SAMPLING, gather, may_need_samples, round_seed
 from storyend.errors import NoEnding, StoryEndError
 from storyend.options import Request
 from storyend.protocols import BatchEngine, Engine, Sampling
@@ -35,6 +35,12 @@ class ChatWriter:
     def stream(self, story: Story, request: Request) -> Generator[str, None, Ending]:
         task = self._task(story, request)
         return task.drafts(_sampling(task, attempt=0), streaming=True)
+
+    def unused_options(self, request: Request) -> dict[str, str]:
+        reasons = dict.fromkeys(("beam", "length_penalty", "samples"), "on a chat model. Name another --model")
+        if not (_asks_for_samples(request) or may_need_samples(request)):
+            reasons |= dict.fromkeys(("temperature", "top_k", "top_p", "seed"), WITHOUT_SAMPLING)
+        return reasons
 
     def _task(self, story: Story, request: Request) -> EndingTask:
         if request.decode not in ("greedy", "sample") and "decode" in request.model_fields_set:
@@ -67,11 +73,13 @@ class ChatWriter:
         return gather(write, task.story, task.request)
 
 
+def _asks_for_samples(request: Request) -> bool:
+    return request.decode == "sample" or ("temperature" in request.model_fields_set and request.decode != "greedy")
+
+
 def _sampling(task: EndingTask, attempt: int) -> Sampling:
     request = task.request
-    asks_for_samples = request.decode == "sample" or (
-        "temperature" in request.model_fields_set and request.decode != "greedy"
-    )
+    asks_for_samples = _asks_for_samples(request)
     is_greedy = attempt == 0 and not asks_for_samples and not request.avoid
     seed = None
     if request.seed is not None or not asks_for_samples:

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 import storyend
 from storyend.cli.console import progress_bar, say
 from storyend.cli.flags import ENGINES, READING, RUNNING, WRITING, given, output_flags, with_flags
-from storyend.cli.research import Baselines, Models, Outputs, setting
+from storyend.cli.research import Baselines, Models, OutputColumn, Outputs, setting
 from storyend.render.terminal import visible
 
 rate = Typer(help="Have people rate endings, blind, as MGCN-DP's paper did.")
@@ -46,6 +46,7 @@ def sheet(
     out: Annotated[str, Option(metavar="DIR", help="A new folder, for the sheets and the key.")],
     model: Models = None,
     outputs: Outputs = None,
+    output_column: OutputColumn = None,
     baselines: Baselines = False,
     reference: Annotated[bool, Option("--reference", help="Have the stories' own endings rated too.")] = False,
     stories: Annotated[int, Option(metavar="N", help="How many stories are drawn.")] = 100,
@@ -56,7 +57,9 @@ def sheet(
     from storyend.api.systems import name_and_file
 
     systems = {"model": model, "outputs": [name_and_file(text) for text in outputs or ()], "baselines": baselines}
-    options = given(reference=reference, stories=stories, raters=raters, **systems, **flags)
+    options = given(
+        reference=reference, stories=stories, raters=raters, output_column=output_column, **systems, **flags
+    )
     with progress_bar("writing") as on_step:
         *sheets, key = storyend.rate_sheet(data, out=out, on_step=on_step, **options)
     print("\n".join(map(visible, sheets)))

@@ -17,6 +17,7 @@ Models = Annotated[list[str] | None, Option(metavar="NAME", help="A model to run
 Outputs = Annotated[
     list[str] | None, Option(metavar="[NAME=]FILE", help="A system's endings or choices; may be repeated.")
 ]
+OutputColumn = Annotated[str | None, Option(metavar="NAME", help="Which column of --outputs to read.")]
 Baselines = Annotated[bool, Option("--baselines", help="Add the papers' systems, on the standard test set.")]
 
 
@@ -25,6 +26,7 @@ def evaluate(
     data: Annotated[str, Option(metavar="FILE", help="Stories with endings, cloze items, NLI pairs or a treebank.")],
     model: Models = None,
     outputs: Outputs = None,
+    output_column: OutputColumn = None,
     baselines: Baselines = False,
     convention: Annotated[str, Option(metavar="story|whitespace|13a", help="How text is cut into tokens.")] = "story",
     items: Annotated[str | None, Option(metavar="FILE", help="Save each reference and every system's output.")] = None,
@@ -44,6 +46,7 @@ def evaluate(
             data,
             model=model,
             outputs=[name_and_file(text) for text in outputs or ()],
+            output_column=output_column,
             baselines=baselines,
             convention=convention,
             items=items,

@@ -15,6 +15,7 @@ from storyend.text.sentiment import SIGNS, mood_of, sentiment
 Search = Callable[[Sequence[Story], Request], list[list[Ending]]]
 
 LEAST_EDITS = 3
+WITHOUT_SAMPLING = "without sampling. Pass --decode sample"
 _ROUNDS = 6
 _MOOD_ROUNDS = 3  # a mood that these do not find is out of the story's reach
 _ROWS = 640  # sampled at once, which bounds the memory
@@ -65,6 +66,26 @@ def varied_endings(search: Search, stories: Sequence[Story], request: Request) -
     return [
         best_first(endings) or _nearest_in_mood(others, request) for endings, others in zip(kept, any_mood, strict=True)
     ]
+
+
+def may_need_samples(request: Request) -> bool:
+    """Whether samples may follow a first ending that was searched for: to find more, or one that is allowed."""
+    return request.candidates > 1 or bool(request.avoid or request.ban or request.for_children)
+
+
+def unused_by_search(request: Request) -> dict[str, str]:
+    """The options that `varied_endings` and a search leave unused, as `protocols.Selective` gives them."""
+    reasons: dict[str, str] = {}
+    if request.decode in ("beam", "greedy") and not (request.mood or may_need_samples(request)):
+        reasons |= dict.fromkeys(("temperature", "top_k", "top_p", "seed"), WITHOUT_SAMPLING)
+    if request.decode in ("greedy", "sample"):
+        reasons["beam"] = f"with --decode {request.decode}. Pass --decode beam"
+    least_samples = 2 * request.candidates
+    if request.decode != "consensus":
+        reasons["samples"] = "without a consensus. Pass --decode consensus"
+    elif request.samples < least_samples and Request().samples <= least_samples:
+        reasons["samples"] = f"below {least_samples}, which is twice the number of candidates. Raise it"
+    return reasons
 
 
 def best_first(endings: Iterable[Ending]) -> list[Ending]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from storyend.evaluation.inspection import record_id
 from storyend.evaluation.tasks import Task
 from storyend.files.sinks import Sink
 from storyend.inference.judge import Judge
+from storyend.inference.unused import unused_warnings
+from storyend.inference.writer import Writer
 from storyend.limits import SENTENCE_TOKENS
 from storyend.metrics.scoring import score_systems
 from storyend.metrics.table import GRADER_METRICS
@@ -41,6 +43,12 @@ class Comparison:
             for warning in self.task.warnings(outputs):
                 self._warn(f"{unique_name}: {warning}")
 
+    def add_given(self, name: str, outputs: Sequence[str]) -> None:
+        """Adds the outputs of another program, which may be in the wrong order."""
+        self.add(name, outputs)
+        if warning := self.task.order_warning(outputs):
+            self._warn(f"{name}: {warning}")
+
     def add_model(self, loaded: Loaded, on_step: Callable[[int, int], None]) -> None:
         """Runs a model and adds its outputs. `on_step` is called with the number of items done and the total."""
         outputs = []
@@ -48,6 +56,13 @@ class Comparison:
             outputs.append(output)
             on_step(len(outputs), len(self.task.records))
         self.add(loaded.name, outputs)
+
+    def check_options(self, loaded: Loaded, given: Mapping[str, object]) -> None:
+        """Warns of each of the user's options, `given`, that this writer will not use."""
+        assert loaded.proposer is not None
+        request, judge = Writer(loaded, self.task.load_options).settle(self.task.write_options)
+        for warning in unused_warnings(loaded.proposer, request, given, has_judge=judge is not None):
+            self._warn(f"{loaded.name}: {warning}")
 
     def check_leak(self, loaded: Loaded) -> None:
         """Warns if the model was trained on some of the test items."""

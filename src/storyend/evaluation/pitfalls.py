@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from storyend.records import Story
@@ -14,6 +16,9 @@ _SHIFTS = (1, -1, 2, -2)
 # With fewer lines than these, a shift can score better by chance.
 _MIN_LINES = 8
 _MIN_LINES_IN_A_PART = 80
+_MIN_LINES_TO_SEEM_SHUFFLED = 20
+_OTHER_STORIES = 10
+_ROW_NUMBER = re.compile(r"\d+(?:[,;|]\D|[.):] )")
 
 
 def pitfalls(outputs: Sequence[str], stories: Sequence[Story], convention: str) -> Iterator[str]:
@@ -41,6 +46,10 @@ def pitfalls(outputs: Sequence[str], stories: Sequence[Story], convention: str) 
     if tabbed:
         yield f"{len(tabbed)} outputs have tabs, so they may be several endings or columns. Keep one ending per line."
 
+    numbered = [output for output in outputs if _ROW_NUMBER.match(output)]
+    if len(numbered) > len(outputs) / 2:
+        yield f"{len(numbered)} outputs start with a number, which counts as a word. Remove it if it numbers the row."
+
     shift = _better_shift(outputs, references)
     if shift:
         direction = "down" if shift > 0 else "up"
@@ -54,6 +63,34 @@ def pitfalls(outputs: Sequence[str], stories: Sequence[Story], convention: str) 
             "punctuation is spaced differently from the references, which the whitespace convention counts as "
             "wrong words. Pass --convention story."
         )
+
+
+def order_warning(outputs: Sequence[str], stories: Sequence[Story]) -> str | None:
+    """Warns if the outputs share hardly more words with their own stories than with others. Rare words count most."""
+    count = len(stories)
+    if count < _MIN_LINES_TO_SEEM_SHUFFLED or len(set(outputs)) < count / 2:
+        return None
+    story_words = [_word_set(" ".join([str(story), *story.references])) for story in stories]
+    output_words = [_word_set(output) for output in outputs]
+    story_counts: Counter[str] = Counter()
+    for words in story_words:
+        story_counts.update(words)
+
+    def shared_weight(offset: int) -> float:
+        weight = 0.0
+        for index, words in enumerate(output_words):
+            shared_words = words & story_words[(index + offset) % count]
+            weight += sum(math.log(count / story_counts[word]) for word in shared_words)
+        return weight
+
+    offsets = [count * step // (_OTHER_STORIES + 1) for step in range(1, _OTHER_STORIES + 1)]
+    by_chance = sum(map(shared_weight, offsets)) / _OTHER_STORIES
+    if shared_weight(0) >= 2 * by_chance or _better_shift(outputs, [story.ending or "" for story in stories]):
+        return None
+    return (
+        "the outputs fit other stories almost as well as their own, so their order may be wrong. "
+        "Give them in the data's order, or with an id column."
+    )
 
 
 def has_spaced_punctuation(texts: Sequence[str]) -> bool:

@@ -10,13 +10,13 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from typing import Any, ClassVar, Generic, TypeVar
 
 from storyend.errors import StoryEndError
 from storyend.evaluation.floors import choice_floors, ending_floors, pair_floors
-from storyend.evaluation.pitfalls import has_spaced_punctuation, pitfalls
+from storyend.evaluation.pitfalls import has_spaced_punctuation, order_warning, pitfalls
 from storyend.inference.judge import Judge
 from storyend.inference.writer import Writer
 from storyend.metrics.attachment import ParseItem
@@ -77,6 +77,10 @@ class Task(ABC, Generic[RecordT]):
         """What in a system's outputs would make its score misleading."""
         return ()
 
+    def order_warning(self, outputs: Sequence[str]) -> str | None:
+        """A warning if another program's outputs seem to be in another order than the items."""
+        return None
+
     def _signature(self, method: str, references: Iterable[str]) -> str:
         digest = hashlib.sha256("\n".join(references).encode(errors="replace")).hexdigest()[:12]
         return f"storyend:{metadata.version('storyend')}|{method}|count:{len(self.records)}|references:{digest}"
@@ -91,19 +95,22 @@ class Endings(Task[Story]):
         return [story.ending or "" for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        results = Writer(loaded, self.load_options, self.journal).write_many(self.records, **self.write_options)
+        quiet = replace(self.load_options, quiet=True)  # not all of the options are the user's
+        results = Writer(loaded, quiet, self.journal).write_many(self.records, **self.write_options)
         for result in results:
             if isinstance(result, Written):
                 yield result.endings[0].text if result.endings else ""
 
     def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
         stories = [str(story) for story in self.records]
-        references = [[reference] for reference in self.references()]
+        references = [story.references for story in self.records]
         return score_systems(ending_items(stories, systems, references, self.convention), METRICS)
 
     def signature(self) -> str:
         tokenise = CONVENTIONS[self.convention]
-        references = [" ".join(tokenise(reference)) for reference in self.references()]
+        references = []
+        for story in self.records:
+            references.append("\t".join(" ".join(tokenise(reference)) for reference in story.references))
         return self._signature(f"convention:{self.convention}", references)
 
     def floors(self) -> dict[str, list[str]]:
@@ -118,6 +125,9 @@ class Endings(Task[Story]):
 
     def warnings(self, outputs: Sequence[str]) -> Iterable[str]:
         return pitfalls(outputs, self.records, self.convention)
+
+    def order_warning(self, outputs: Sequence[str]) -> str | None:
+        return order_warning(outputs, self.records)
 
 
 class Choices(Task[Story]):

@@ -9,7 +9,7 @@ from storyend.errors import StoryEndError
 from storyend.files.columns import Columns
 from storyend.files.labels import read_label
 from storyend.files.markers import without_markers
-from storyend.files.rows import cell_text, is_blank, shortened
+from storyend.files.rows import cell_text, is_blank, is_token_list, shortened
 from storyend.records import NLI_LABELS, Cells, Pair, Story
 from storyend.text.stories import as_story, check_length, checked_ending, checked_endings, checked_text
 
@@ -58,21 +58,36 @@ def build_story(cells: Cells, columns: Columns, id: str, *, last_is_ending: bool
     checked_sentences = as_story(sentences).sentences
 
     ending = ""
+    other_endings: list[str] = []
     candidates: tuple[str, ...] = ()
     try:
         candidates = _candidates(cells, columns)
         given_ending = last_sentence
         if columns.ending and not last_is_ending:
-            given_ending, ending_name = _text(cells, columns.ending), columns.ending
+            given_ending, *other_endings = _references(cells, [columns.ending, *columns.other_endings]) or [""]
+            ending_name = columns.ending
         if given_ending or (needs in (Needs.ENDINGS, Needs.REFERENCE) and not candidates):
-            checked_ending(given_ending, ending_name)
+            for reference in (given_ending, *other_endings):
+                checked_ending(reference, ending_name)
         # A reference keeps its spelling, which the `whitespace` and `13a` conventions score.
         ending = " ".join(given_ending.split())
     except StoryEndError:
         if needs is not Needs.STORY:
             raise
     label = _label(cells, columns, len(candidates), needs)
-    return Story(checked_sentences, id, ending or None, candidates, label, cells)
+    return Story(checked_sentences, id, ending or None, candidates, label, cells, tuple(other_endings))
+
+
+def _references(cells: Cells, names: Sequence[str]) -> list[str]:
+    """The endings in these columns that are not empty. A cell may hold a list of them."""
+    references = []
+    for name in names:
+        value = cells.get(name)
+        values = value if isinstance(value, list) else [value]
+        if is_token_list(values):
+            values = [" ".join(map(str, values))]
+        references += [" ".join(_text({name: reference}, name).split()) for reference in values]
+    return list(filter(None, references))
 
 
 def _from_running_text(cells: Cells, names: Sequence[str], last_is_ending: bool) -> tuple[list[str], str]:

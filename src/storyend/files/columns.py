@@ -20,7 +20,8 @@ class Columns:
     """The columns that hold each part of a record.
 
     `story` are columns of running text, which are joined. `sentences` hold one sentence each, or for NLI the premise
-    and the hypothesis. `first_label` is the label that stands for the first of the `candidates`.
+    and the hypothesis. `first_label` is the label that stands for the first of the `candidates`. `other_endings`
+    hold further references.
     """
 
     layout: str
@@ -31,12 +32,13 @@ class Columns:
     label: str | None = None
     id: str | None = None
     first_label: int = 1
+    other_endings: Sequence[str] = ()
 
     @property
     def texts(self) -> list[str]:
         """Every column whose text is read."""
         ending = [self.ending] if self.ending else []
-        return [*self.story, *self.sentences, *ending, *self.candidates]
+        return [*self.story, *self.sentences, *ending, *self.other_endings, *self.candidates]
 
 
 class Header:
@@ -128,7 +130,11 @@ def recognise(names: Sequence[str], options: ReadOptions, *, stories_only: bool 
         layout = "sentences"
     if options.layout not in (None, layout):
         raise StoryEndError(f"its columns are not those of --layout {options.layout}. Leave that flag out.")
-    return Columns(layout, story, sentences, ending, candidates, label if candidates else None, id_column)
+    other_endings: list[str] = []
+    if layout in ("table", "sentences") and not (ending or candidates or stories_only):
+        ending, *other_endings = header.series("reference") or [header.find("references") or ""]
+    label = label if candidates else None
+    return Columns(layout, story, sentences, ending or None, candidates, label, id_column, other_endings=other_endings)
 
 
 def _answer_columns(header: Header, options: ReadOptions) -> tuple[str | None, list[str], str | None]:

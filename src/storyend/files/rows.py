@@ -106,6 +106,11 @@ def is_prose(value: object) -> bool:
     return len(words) >= _PROSE_WORDS or (len(words) > 1 and ends_sentence(value))
 
 
+def is_token_list(values: Sequence[object]) -> bool:
+    """Whether a list holds one text's tokens, rather than several texts."""
+    return len(values) > 1 and all(isinstance(value, str) and len(value.split()) <= 1 for value in values)
+
+
 def count_of(count: int, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2 rows`."""
     if count == 1:

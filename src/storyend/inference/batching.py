@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from storyend.concurrency import ordered_map
 from storyend.errors import StoryEndError
+from storyend.files.memory import given_stories, given_story
 from storyend.records import BadRow, Story
 from storyend.storage.journal import Pass, Recordable
-from storyend.text.stories import StoryLike, as_story, collection
+from storyend.text.stories import StoryLike, collection
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,9 +26,9 @@ def checked_stories(
     def checked(story: StoryLike | BadRow, id: str) -> Story | BadRow:
         if isinstance(story, BadRow):
             return story
-        return check(as_story(story, id))
+        return check(given_story(story, id))
 
-    return numbered(checked, collection(stories, "stories"))
+    return numbered(checked, collection(given_stories(stories), "stories"))
 
 
 def numbered(convert: Callable[[Item, str], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -7,16 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from storyend.errors import StoryEndError
+from storyend.files.memory import as_mapping, given_stories, given_story
 from storyend.inference.batching import checked_stories, in_batches, numbered
-from storyend.records import BadRow, Choice, Ending, Story
+from storyend.records import BadRow, Choice, Ending, Story, Written
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import JudgeFunction
 from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
-from storyend.text.stories import StoryLike, as_story, checked_endings, collection
+from storyend.text.stories import EndingsLike, StoryLike, checked_endings, collection
 
-Item = Story | BadRow | tuple[StoryLike, Iterable[str]]
+Item = Story | Written | BadRow | Mapping[str, object] | tuple[StoryLike, EndingsLike]
 
 _BATCH_STORIES = 64
 _DIGITS = 5  # beyond these a score is rounding noise, which must not break a tie
@@ -35,14 +36,16 @@ class Judge:
         self._scorer = loaded.scorer
         self._journal = journal
 
-    def choose(self, story: StoryLike, endings: Iterable[str] | None = None) -> Choice:
+    def choose(self, story: StoryLike, endings: EndingsLike | None = None) -> Choice:
         """Scores a story's endings.
 
         Args:
             story: A text, a list of its sentences, or a `Story`.
             endings: From 1 to 64 endings. By default, the `Story`'s own candidates.
         """
-        checked = as_story(story)
+        checked = given_story(story)
+        if endings is None and isinstance(story, Written):
+            endings = story
         if endings is not None:
             checked = replace(checked, candidates=checked_endings(endings), label=None)
         return self.judge_batch([_with_candidates(checked)])[0]
@@ -51,10 +54,10 @@ class Judge:
         """Scores each item's endings, and yields the results in the same order.
 
         Args:
-            items: Stories with their candidates, or (story, endings) pairs. They are read a batch at a time, so they
-                may be a stream. A `BadRow` is passed through.
+            items: Stories with their candidates, (story, endings) pairs, `Written` results, or the rows of a table.
+                They are read a batch at a time, so they may be a stream. A `BadRow` is passed through.
         """
-        stories = numbered(_as_story, collection(items, "items"))
+        stories = numbered(_as_story, collection(given_stories(items, endings=True), "items"))
         checked = checked_stories(stories, _with_candidates)
         journal_pass = self._journal.next_pass(_restored) if self._journal else None
         return in_batches(checked, _BATCH_STORIES, self.judge_batch, self.loaded.concurrency, journal_pass)
@@ -103,10 +106,14 @@ def _restored(story: Story, row: Row) -> Choice:
 def _as_story(item: Item, id: str) -> Story | BadRow:
     if isinstance(item, Story | BadRow):
         return item
+    if isinstance(item, Written):
+        item = (item, item)
+    elif (row := as_mapping(item)) is not None:
+        return given_story(row, id)
     if not (isinstance(item, tuple | list) and len(item) == 2):
         raise StoryEndError("it is neither a Story nor a pair of a story and its endings. Give one of those.")
     story, endings = item
-    return replace(as_story(story, id), candidates=checked_endings(endings))
+    return replace(given_story(story, id), candidates=checked_endings(endings))
 
 
 def _with_candidates(story: Story) -> Story:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 from storyend.chat.writer import PROMPT_OPTIONS
 from storyend.errors import NoEnding, StoryEndError
+from storyend.files.memory import given_story
 from storyend.inference.batching import checked_stories, in_batches
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.reranking import rerank
+from storyend.inference.unused import candidate_count, unused_warnings
 from storyend.keywords import RequestKeywords
 from storyend.options import Request, Reranking
 from storyend.protocols import Streamer
@@ -25,7 +27,7 @@ from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
 from storyend.text.closure import finished_and_rest
-from storyend.text.stories import StoryLike, as_story
+from storyend.text.stories import StoryLike
 
 log = logging.getLogger(__name__)
 _BATCH_STORIES = 64
@@ -52,7 +54,8 @@ class Writer:
         self.load_options = replace(load_options, base=None, private=False)
         self._proposer = loaded.proposer
         self._journal = journal
-        self._has_advised = False
+        self._has_advised = load_options.quiet
+        self._warned: set[str] = set()
 
     def write(self, story: StoryLike, **options: Unpack[WriteOptions]) -> list[Ending]:
         """Writes `n` different endings, best first.
@@ -62,7 +65,8 @@ class Writer:
             **options: What to write and how to search, as the flags of `storyend write`.
         """
         request, judge = self.settle(options)
-        (written,) = self._write_batch(request, judge, [as_story(story)])
+        self._warn_of_unused(request, judge, options, self.loaded.warned)
+        (written,) = self._write_batch(request, judge, [given_story(story)])
         if not (written.endings or request.avoid):
             raise no_ending(self.name, request)
         return list(written.endings)
@@ -78,6 +82,7 @@ class Writer:
             **options: As for `write`.
         """
         request, judge = self.settle(options)
+        self._warn_of_unused(request, judge, options, self._warned)
         batch_size = max(1, min(_BATCH_STORIES, _BATCH_ROWS // max(request.beam, request.n)))
         work = partial(self._write_or_warn, request, judge)
         journal_pass = self._journal.next_pass(_restored) if self._journal else None
@@ -95,9 +100,10 @@ class Writer:
         request, judge = self.settle(options)
         if request.n > 1:
             raise StoryEndError("only one ending can be streamed. Leave n out, or use write.")
-        return self._stream(as_story(story), request, judge)
+        self._warn_of_unused(request, judge, options, self._warned)
+        return self._stream(given_story(story), request, judge)
 
-    def settle(self, options: WriteOptions) -> tuple[Request, Judge | None]:
+    def settle(self, options: Mapping[str, Any]) -> tuple[Request, Judge | None]:
         """Checks the options, fills in this writer's defaults, and loads the judge if there is one.
 
         Args:
@@ -112,6 +118,14 @@ class Writer:
         if judge is None and preset:
             judge = preset.judge
         return request, None if judge is None else as_judge(judge, self.load_options)
+
+    def _warn_of_unused(self, request: Request, judge: Judge | None, given: WriteOptions, warned: set[str]) -> None:
+        if self.load_options.quiet:
+            return
+        for warning in unused_warnings(self._proposer, request, given, has_judge=judge is not None):
+            if warning not in warned:
+                warned.add(warning)
+                log.warning("%s: %s", self.name, warning)
 
     def _require_supported(self, request: Request) -> None:
         for name in request.changed():
@@ -169,7 +183,7 @@ class Writer:
 
     def _write_batch(self, request: Request, judge: Judge | None, stories: Sequence[Story]) -> list[Written]:
         plots = [Story(story.sentences) for story in stories]  # no writer sees a reference
-        count = max(request.candidates, 2 * request.n) if judge else request.n
+        count = candidate_count(request, has_judge=judge is not None)
         candidates = self._propose(plots, request.model_copy(update={"candidates": count}))
         if judge is not None:
             candidates = rerank(plots, candidates, judge, writer_weight=request.writer_weight)

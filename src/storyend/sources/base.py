@@ -28,6 +28,7 @@ class LoadOptions:
     engine: EngineOptions = field(default_factory=EngineOptions)
     private: bool = False  # a torch model that is not shared, and lacks the changes that speed up inference
     trainable: bool = False  # the torch model, even of a checkpoint that another engine would run
+    quiet: bool = False  # a writer logs no advice, and no warning about its options
 
     def refuse_base(self, name: str) -> None:
         if self.base is not None:
@@ -53,6 +54,7 @@ class Loaded:
         self.proposer = proposer
         self.scorer = scorer
         self.concurrency = concurrency
+        self.warned: set[str] = set()  # so that a loop over stories does not repeat a warning about its options
 
     def kinds(self) -> list[Kind]:
         kinds: list[Kind] = []

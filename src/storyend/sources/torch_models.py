@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from storyend.chat.writer import PROMPT_OPTIONS, ChatWriter
-from storyend.decoding.variety import has_mood, varied_endings
+from storyend.decoding.variety import has_mood, unused_by_search, varied_endings
 from storyend.engines.transformers_chat import TransformersEngine
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
@@ -19,10 +19,10 @@ from storyend.models.base import Model, NeuralModel
 from storyend.models.judges.base import JudgeModel, PairModel
 from storyend.models.parser import ParserModel
 from storyend.models.untuned import UntunedLm
-from storyend.models.writers.base import WriterModel
+from storyend.models.writers.base import StepWriter, WriterModel
 from storyend.nn.hardware import Hardware
 from storyend.options import Request, Search
-from storyend.protocols import Insight, Proposer
+from storyend.protocols import Insight
 from storyend.records import Ending, Pair, Story, Tree
 from storyend.sources import cache
 from storyend.sources.base import Kind, Loaded, LoadOptions
@@ -54,17 +54,28 @@ class _SearchProposer:
             raise StoryEndError(f"{self.name} knows too few words to write an ending. Train it on more stories.")
         return [_with_mood_warning(endings, request) for endings in candidates]
 
+    def unused_options(self, request: Request) -> dict[str, str]:
+        # A writer that searches in its own way may use any option.
+        return unused_by_search(request) if isinstance(self.model, StepWriter) else {}
+
 
 class _SearchOrChat:
     """A chat model is asked in a prompt for what a search cannot be told, such as an instruction."""
 
-    def __init__(self, search: Proposer, chat: Proposer) -> None:
+    def __init__(self, search: _SearchProposer, chat: ChatWriter) -> None:
         self.search, self.chat = search, chat
         self.supports = search.supports | chat.supports
 
     def propose(self, stories: Sequence[Story], request: Request) -> list[list[Ending]]:
         proposer = self.chat if PROMPT_OPTIONS.intersection(request.changed()) else self.search
         return proposer.propose(stories, request)
+
+    def unused_options(self, request: Request) -> dict[str, str]:
+        if not PROMPT_OPTIONS.intersection(request.changed()):
+            return self.search.unused_options(request)
+        reason = "when the model is prompted. Drop --instruction, --prompt and --examples"
+        search_only = sorted(self.search.supports - self.chat.supports - {"seed"})
+        return self.chat.unused_options(request) | dict.fromkeys(search_only, reason)
 
 
 @dataclass(frozen=True)
@@ -187,7 +198,7 @@ class UntunedModel(TorchModel):
     def __init__(self, name: str, model: Adapted, hardware: Hardware) -> None:
         super().__init__(name, model, hardware, folder=model.base.folder, architecture="hf:", record={})
         self._base_hash = model.base_hash
-        if self.proposer and isinstance(model, UntunedLm) and model.chats:
+        if isinstance(self.proposer, _SearchProposer) and isinstance(model, UntunedLm) and model.chats:
             engine = TransformersEngine(name, model.language, hardware)
             self.proposer = _SearchOrChat(self.proposer, ChatWriter(name, engine, local=True))
 

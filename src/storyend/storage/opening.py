@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import tomllib
+import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,7 +41,21 @@ _SAMPLE_BYTES = 1 << 20
 _LONGEST_LINE = 5_000_000
 
 
+class TemporaryInput(os.PathLike[str]):
+    """A file for what a program holds in memory. Messages call it `name`, and it is deleted with this object."""
+
+    def __init__(self, name: str, suffix: str) -> None:
+        self.name = name
+        self._path = Path(tempfile.mkdtemp(), f"input{suffix}")
+        weakref.finalize(self, shutil.rmtree, self._path.parent, ignore_errors=True)
+
+    def __fspath__(self) -> str:
+        return str(self._path)
+
+
 def shown_name(name: FileName) -> str:
+    if isinstance(name, TemporaryInput):
+        return name.name
     return "standard input" if name == STDIN else os.fspath(name)
 
 
@@ -58,6 +73,7 @@ class Source:
         self.path = Path(name)
         self.suffix = suffix_of(name)
         self._encoding = encoding
+        self._file = name  # keeps a `TemporaryInput` from being deleted
         if name == STDIN:
             self._keep(sys.stdin.buffer)
         elif self.path.is_dir():
@@ -95,9 +111,9 @@ class Source:
         with self._text() as text:
             return self._checked(text.read(characters))
 
-    def lines(self) -> Iterator[str]:
-        """Lines with their ends. One far past every limit is refused rather than loaded."""
-        with self._text() as text:
+    def lines(self, newline: str | None = None) -> Iterator[str]:
+        """Lines with their ends, by `newline` as in `open`. One far past every limit is refused rather than loaded."""
+        with self._text(newline) as text:
             for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
                 if len(line) == _LONGEST_LINE:
                     raise StoryEndError(
@@ -117,7 +133,7 @@ class Source:
         return text.removeprefix("\ufeff")
 
     @contextmanager
-    def _text(self) -> Iterator[TextIO]:
+    def _text(self, newline: str | None = None) -> Iterator[TextIO]:
         self._refuse_other_formats()
         if self._encoding is None:
             self._encoding = self._detect_encoding()
@@ -130,7 +146,7 @@ class Source:
             ) from error
         with self.binary() as stream:
             try:
-                yield io.TextIOWrapper(stream, encoding=encoding)
+                yield io.TextIOWrapper(stream, encoding=encoding, newline=newline)
             except UnicodeError as error:
                 raise StoryEndError(
                     f"{self.name} is not all {codecs.lookup(encoding).name} text. "

@@ -9,24 +9,31 @@ from typing import Any
 
 from storyend import limits
 from storyend.errors import StoryEndError
-from storyend.records import Pair, Record, Story
+from storyend.records import Choice, Ending, Pair, Record, Story, Written
 from storyend.text.cleaning import TOKEN, clean, letters_and_digits
 from storyend.text.sentences import split_sentences
 
-StoryLike = str | Sequence[str] | Story
+# A text, its sentences, a row as a dict, an open file, or a record that has a story.
+StoryLike = str | Iterable[str] | Mapping[str, Any] | Story | Written | Choice
+# Texts, `Ending`s, the result that holds them, or a table with a column `ending`.
+EndingsLike = Iterable[str | Ending | Written] | Written | Choice
 KEY_BYTES = 6
 
 
 def as_story(story: StoryLike, id: str = "1") -> Story:
     """A string is split into sentences; sentences that are given are kept as given."""
+    if isinstance(story, Written | Choice):
+        story = story.story
+    elif hasattr(story, "tolist"):  # an array or a column
+        story = story.tolist()
     if isinstance(story, Story):
         return replace(story, sentences=as_story(story.sentences).sentences, id=story.id or id)
     if isinstance(story, str):
         check_length(len(story))
         sentences: Sequence[str] = split_sentences(story)
-    elif isinstance(story, Sequence) and all(isinstance(sentence, str) for sentence in story):
-        check_length(sum(map(len, story)))
-        sentences = story
+    elif isinstance(story, Sequence) and all(isinstance(sentence, str | Ending) for sentence in story):
+        sentences = [str(sentence) for sentence in story]
+        check_length(sum(map(len, sentences)))
     else:
         raise StoryEndError(f"a story cannot be {type(story).__name__}. Give a string, a list of sentences or a Story.")
     checked = tuple(checked_text(text, f"sentence {k}") for k, text in enumerate(sentences, start=1))
@@ -64,13 +71,40 @@ def checked_ending(text: str, what: str, max_tokens: int = limits.STORY_CHARACTE
     return ending
 
 
-def checked_endings(endings: Iterable[str]) -> tuple[str, ...]:
+def checked_endings(endings: EndingsLike) -> tuple[str, ...]:
     """Clean endings for a judge, whose memory grows with their number and length."""
-    given = list(collection(endings, "endings"))
+    given = ending_texts(endings)
     if not 1 <= len(given) <= limits.ENDINGS:
         raise StoryEndError(f"there are {len(given)} endings to choose between. Give from 1 to {limits.ENDINGS}.")
     numbered = enumerate(given, start=1)
     return tuple(checked_ending(text, f"ending {number}", limits.ENDING_TOKENS) for number, text in numbered)
+
+
+def ending_texts(endings: Any) -> list[Any]:
+    """The text of each ending, still unchecked."""
+    if isinstance(endings, Written | Choice):
+        endings = endings.endings
+    elif (columns := column_names(endings)) is not None:
+        if "ending" not in columns:
+            raise StoryEndError("the table of endings has no column ending. Give one column, as in table['text'].")
+        endings = endings["ending"]
+    return [_ending_text(ending) for ending in collection(endings, "endings")]
+
+
+def _ending_text(ending: object) -> object:
+    if isinstance(ending, Written):
+        return ending.endings[0].text if ending.endings else ""
+    if isinstance(ending, Mapping):
+        return ending.get("ending", ending.get("text", ending))
+    return ending.text if isinstance(ending, Ending) else ending
+
+
+def column_names(table: object) -> list[object] | None:
+    """The columns of a DataFrame or a dataset, and `None` for anything else."""
+    names = getattr(table, "column_names", getattr(table, "columns", None))
+    if isinstance(table, Mapping) or getattr(table, "ndim", 2) != 2 or not isinstance(names, Iterable):
+        return None
+    return list(names)
 
 
 def with_full_stop(story: Story) -> Story:

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER
@@ -44,7 +44,7 @@ class Served:
 
     def writer(self) -> Writer:
         if self._writer is None:
-            self._writer = Writer(self._load(), self.options)
+            self._writer = Writer(self._load(), replace(self.options, quiet=True))
         return self._writer
 
     def write_options(self, requested: Mapping[str, Any]) -> dict[str, Any]:
