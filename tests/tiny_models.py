@@ -2,6 +2,7 @@
 
 import torch
 
+from storyend.pretrained.kernels import no_hub_kernels
 from tests import toys
 
 CHAT = "{% for m in messages %}<user>{{ m['content'] }}</s>{% endfor %}{% if add_generation_prompt %}<reply>{% endif %}"
@@ -11,6 +12,7 @@ TURNS = (
 )
 NLI = {0: "contradiction", 1: "entailment", 2: "neutral"}
 _ENCODER = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 48}
+VISION = _ENCODER | {"num_hidden_layers": 1, "image_size": 16, "patch_size": 8}
 
 
 def tokenizer(pairs=False):
@@ -46,7 +48,18 @@ def make(kind, folder, *, seed=0, labels=NLI):
     }
     small = {"n_embd": 32, "n_layer": 2, "n_head": 2, "initializer_range": 0.3, **common}
     t5 = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
+    windowed = llama | common | {"head_dim": 16, "sliding_window": 8}
+    windowed["layer_types"] = ["sliding_attention", "full_attention", "sliding_attention"]
+    neo = {"hidden_size": 32, "num_layers": 2, "num_heads": 2, "attention_types": [[["global", "local"], 1]]}
+    # The matrix that Mamba reads is big enough to be packed.
+    mamba = {"hidden_size": 128, "time_step_rank": 256, "state_size": 4, "num_hidden_layers": 1}
     makers = {
+        "gemma3": lambda: hf.Gemma3ForConditionalGeneration(
+            hf.Gemma3Config(text_config=windowed, vision_config=VISION)
+        ),
+        "gpt-oss": lambda: hf.GptOssForCausalLM(hf.GptOssConfig(num_local_experts=4, **windowed)),
+        "mamba": lambda: hf.MambaForCausalLM(hf.MambaConfig(**mamba, **common)),
+        "gpt-neo": lambda: hf.GPTNeoForCausalLM(hf.GPTNeoConfig(window_size=8, initializer_range=0.3, **neo, **common)),
         "llama": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama, **common)),
         "chat": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama, **common)),
         "storyteller": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**wide_llama, **common)),
@@ -62,7 +75,7 @@ def make(kind, folder, *, seed=0, labels=NLI):
     if kind in ("chat", "storyteller"):
         words.chat_template = CHAT if kind == "chat" else TURNS
     hf.utils.logging.disable_progress_bar()
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(), no_hub_kernels():
         torch.manual_seed(seed)
         makers[kind]().save_pretrained(folder)
     words.save_pretrained(folder)

@@ -10,7 +10,7 @@ from storyend.pretrained.hub import find_base
 from storyend.pretrained.language import Cached, LanguageModel
 from storyend.text.closure import Closure, closure
 from storyend.text.sentences import split_sentences
-from tests import toys
+from tests import tiny_models, toys
 
 STORY = "Ann built a kite. She painted it green. Ann tried the kite outside. The kite worked well."
 OTHER = "Bo built a boat. The boat fell apart at once."
@@ -19,7 +19,7 @@ OTHER = "Bo built a boat. The boat fell apart at once."
 def plain_network(folder):
     import transformers
 
-    return transformers.AutoModelForCausalLM.from_pretrained(folder).eval()
+    return transformers.AutoModelForCausalLM.from_pretrained(folder, use_kernels=False).eval()
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])
@@ -38,7 +38,7 @@ def test_trees_give_what_the_plain_model_gives_for_each_sequence_alone(tiny_base
             torch.testing.assert_close(cache.logits, wanted, atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt2", "bloom"])
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "bloom", "gemma3", "gpt-oss", "mamba", "gpt-neo"])
 @torch.no_grad()
 def test_a_language_model_judges_by_the_endings_summed_log_probability(tiny_base, kind):
     endings = ["Ann was happy about the kite.", "No.", "Ann was sad."]
@@ -50,7 +50,7 @@ def test_a_language_model_judges_by_the_endings_summed_log_probability(tiny_base
         assert scored.score == pytest.approx(log_probs[start - 1 :].sum().item(), abs=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["llama", "chat", "gpt2", "bloom", "t5"])
+@pytest.mark.parametrize("kind", ["llama", "chat", "gpt2", "bloom", "t5", "gemma3", "mamba"])
 @pytest.mark.parametrize("decode", ["beam", "sample"])
 def test_any_language_model_writes_one_line_that_ends(tiny_base, kind, decode):
     ending = storyend.write(STORY, model=f"hf:{tiny_base(kind)}", decode=decode, beam=2, seed=0)
@@ -64,6 +64,38 @@ def test_a_chat_model_is_asked_through_its_template_and_the_story_cannot_be_mark
     assert tokenizer.convert_ids_to_tokens([ids[0], *ids[-2:]]) == ["<user>", "</s>", "<reply>"]
     assert ids.count(ids[-1]) == 1
     assert "sad ending" in tokenizer.decode(ids)
+
+
+def test_a_template_that_opens_its_reasoning_has_it_closed(tiny_base, tmp_path):
+    folder = shutil.copytree(tiny_base("chat"), tmp_path / "thinker")
+    (folder / "chat_template.jinja").write_text(tiny_models.CHAT.replace("<reply>", "<reply><think>\n"))
+    model = storyend.load_writer(f"hf:{folder}").loaded.model
+    prompt = model.language.decode(model.prompt(storyend.Story((STORY,)), Request()))
+    assert re.search(r"<think>\s*</think>\s*$", prompt)
+
+
+@pytest.mark.parametrize("kind", ["gemma3", "gpt-oss"])
+def test_a_sliding_window_is_not_the_context(tiny_base, kind):
+    assert LanguageModel(find_base(tiny_base(kind))).context == 256
+
+
+@pytest.mark.parametrize("kind", ["gemma3", "mamba"])
+def test_a_model_of_another_build_takes_an_adapter(tiny_base, roc, tmp_path, kind):
+    trained = storyend.train("lm", roc, out=tmp_path, base=tiny_base(kind), max_steps=1, batch_size=2)
+    assert storyend.write(STORY, model=trained, decode="greedy").text
+
+
+def test_a_tokenizer_may_be_a_sentencepiece_file_alone(tiny_base, tmp_path):
+    import sentencepiece
+
+    folder = shutil.copytree(tiny_base("t5"), tmp_path / "t5", ignore=shutil.ignore_patterns("tokenizer*"))
+    with (folder / "spiece.model").open("wb") as file:
+        special = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=map(str, toys.stories()), model_writer=file, vocab_size=40, minloglevel=2, **special
+        )
+    model = LanguageModel(find_base(str(folder)))
+    assert model.decode(model.encode("Ann built a kite.")) == "Ann built a kite."
 
 
 def test_lm_learns_to_write_one_sentence_and_stop(tiny_lm):

@@ -49,6 +49,22 @@ def test_fine_tuning_starts_from_the_model(tmp_path, roc, tiny_writer, cli):
     assert cli("train", "hepa", *tune).refuses("not of hepa")
 
 
+@pytest.mark.parametrize("folds", [None, 2])
+def test_a_fine_tune_that_ends_worse_says_so(tmp_path, roc, tiny_writer, cli, folds):
+    settings = {"learning_rate": 0.3, "warmup_steps": 0, "max_steps": 2} | ({"folds": folds} if folds else {})
+    outcome = cli("train", "mgcn-dp", "--train", roc, "--out", tmp_path, "--from", tiny_writer, *toys.flags(settings))
+    assert outcome.status == 0
+    assert "warning: fine-tuning made the model worse" in outcome.err
+
+
+def test_a_fine_tune_that_ends_better_has_no_warning(tmp_path, roc, cli):
+    start = storyend.train("mgcn-dp", roc, out=tmp_path / "a", max_steps=1, **toys.TINY_WRITER)
+    settings = toys.flags({"learning_rate": 0.01, "warmup_steps": 0, "max_steps": 3})
+    outcome = cli("train", "mgcn-dp", "--train", roc, "--out", tmp_path / "b", "--from", start.folder, *settings)
+    assert outcome.status == 0
+    assert "warning" not in outcome.err
+
+
 def test_a_pre_trained_judge_is_fine_tuned_without_its_stories(tmp_path, cloze, roc, tiny_esim):
     stories = shutil.copy(roc, tmp_path)
     settings = toys.TINY_LOGIC | {"esim": tiny_esim, "stories": stories, "epochs": 1}
@@ -121,6 +137,8 @@ def test_ending_only_learns_style_and_ignores_the_story(tmp_path):
         (["mgcn-dp", "--set", "vectors=nowhere.txt"], "nowhere.txt"),
         (["mgcn-dp", "--parser", "no_such_pipeline"], "no parser named"),
         (["mgcn-dp", "--config", "nowhere.toml"], "does not exist"),
+        (["mgcn-dp", "--set", "drop_relations=dobj,nsbj"], "label nsbj. Did you mean nsubj?"),
+        (["mgcn-dp", "--from", "mgcn-dp", "--set", "drop_relations=root"], "label root"),
         (["mgcndp"], "Did you mean mgcn-dp?"),
         (["logic"], "labels"),
         (["json:dumps"], "is no architecture"),

@@ -16,7 +16,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from storyend.errors import StoryEndError
-from storyend.pretrained.download import download_size, downloads_folder, find_files
+from storyend.pretrained.download import download_size, downloads_folder, find_files, substitution_warning
 from storyend.storage import checkpoint
 from storyend.storage.arrays import stored_arrays
 from storyend.storage.atomic import write_json
@@ -26,13 +26,18 @@ log = logging.getLogger(__name__)
 _FORMAT = 1  # raise it when a change of the conversion outdates the cached files
 _QUANTIZED_SHARE = 0.54  # of the download: Q8_0 has 8.5 bits a weight, and the download 16
 _DISK_MARGIN = 1.02
+_WARNING = ".warning.json"  # beside a GGUF file: says if it was converted from another revision than was asked for
 
 
 def quantized_base(name: str, revision: str | None) -> Path:
     """The base model's GGUF file. The first call downloads and converts it, and later ones need only that file."""
     label = re.sub(r"[^\w.-]", "-", Path(name).name)
     target = _folder() / f"{label}-{_digest(_identity(name, revision))}.q8_0.gguf"
-    return _made_once(target, lambda draft: _convert(name, revision, draft, target))
+    _made_once(target, lambda draft: _convert(name, revision, draft, target))
+    warning_file = target.with_suffix(_WARNING)
+    if warning_file.exists() and (warning := json.loads(warning_file.read_bytes())):
+        log.warning("%s To try again, delete %s.", warning, target)
+    return target
 
 
 def converted_adapter(folder: Path, base_file: Path) -> Path:
@@ -97,14 +102,14 @@ def _made_once(target: Path, make: Callable[[Path], None]) -> Path:
 def _convert(name: str, revision: str | None, draft: Path, target: Path) -> None:
     from storyend.engines.gguf_writing import ModelFiles
 
-    size = download_size(name, revision)
+    size = download_size(name, revision, or_main=True)
     quantized_bytes = int(size.total * _QUANTIZED_SHARE)
     if size.missing:
         log.info("the first use downloads %s (%s) to %s", name, _gigabytes(size.missing), downloads_folder())
     log.info("%s is converted once, to a file of about %s in %s", name, _gigabytes(quantized_bytes), target.parent)
     _require_space([(target.parent, quantized_bytes), (downloads_folder(), size.missing)])
 
-    folder, _ = find_files(name, revision)
+    folder, commit = find_files(name, revision, or_main=True)
     with tqdm(desc="converting", unit=" tensors", leave=False, disable=not sys.stderr.isatty()) as bar:
 
         def on_step(done: int, total: int) -> None:
@@ -119,6 +124,7 @@ def _convert(name: str, revision: str | None, draft: Path, target: Path) -> None
                 f"the files of {name} in {folder} cannot be converted ({error!r:.120}). Fetch them again."
             ) from error
     write_json(target.with_suffix(".json"), model.config)  # an adapter's conversion needs the sizes
+    write_json(target.with_suffix(_WARNING), substitution_warning(name, revision, commit))
 
 
 def _require_space(needs: list[tuple[Path, int]]) -> None:

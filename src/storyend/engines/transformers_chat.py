@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from storyend.engines.context import too_long
-from storyend.engines.templates import with_fixed_date
+from storyend.engines.templates import with_fixed_date, with_thinking_closed
 from storyend.errors import ReplyCutOff
 from storyend.nn.hardware import Hardware
 from storyend.pretrained.language import LanguageModel
@@ -28,8 +28,7 @@ def chat_prompt(language: LanguageModel, messages: Sequence[Message]) -> list[in
         add_generation_prompt=True,
         enable_thinking=False,
     )
-    if text.rstrip().endswith("<think>"):  # some templates open it whatever they are told
-        text += "\n</think>\n\n"
+    text = with_thinking_closed(text)
     return list(language.tokenizer(text + start, add_special_tokens=False, verbose=False).input_ids)
 
 
@@ -54,7 +53,7 @@ class TransformersEngine:
         cache = None
         for _ in range(room):
             # Entered at each step, since these modes must not stay on while the caller has control.
-            with torch.inference_mode(), self._hardware.autocast():
+            with self._hardware.inference():
                 if cache is None:
                     cache = language.grow([prompt])
                 else:

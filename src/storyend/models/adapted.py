@@ -15,6 +15,7 @@ from storyend.errors import StoryEndError
 from storyend.models.base import Loader, NeuralModel
 from storyend.nn.hardware import Hardware
 from storyend.nn.products import pack_products
+from storyend.pretrained.fast_paths import PACKED_PRODUCTS
 from storyend.pretrained.hub import Base, find_base, weights_hash
 from storyend.pretrained.lora import add_lora, merge_lora
 from storyend.settings import Settings
@@ -78,6 +79,8 @@ class Adapted(NeuralModel):
     @classmethod
     def prepare(cls, config: Any, records: Sequence[Any], load: Loader) -> Self:
         model = cls(config, find_base(config.base, config.revision))
+        if config.revision and model.base.revision is None:
+            log.warning("revision has no effect, because %s is a folder.", config.base)
         resolved = {"base": model.base.name, "revision": model.base.revision, "base_hash": model.base_hash}
         model.config = config.model_copy(update=resolved)
         return model
@@ -99,16 +102,25 @@ class Adapted(NeuralModel):
 
     def for_inference(self, hardware: Hardware) -> None:
         merge_lora(self.network)
-        pack_products(self.network, hardware)
+        if self.network.config.model_type in PACKED_PRODUCTS:
+            pack_products(self.network, hardware)
+
+    @staticmethod
+    def base_for(folder: Path, config: AdaptedConfig) -> Base:
+        """The base model of the checkpoint in `folder`, for which `config` may name another.
+
+        A mirror may lack the revision that the checkpoint names, so the main branch may stand in for that one.
+        """
+        is_pinned = config.revision == _stored_config(folder, config)["revision"]
+        return find_base(config.base, config.revision, or_main=is_pinned)
 
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:
         weights, _ = checkpoint.read_tensors(folder / checkpoint.WEIGHTS)
         with torch.random.fork_rng(devices=[]):
-            model = cls(config, find_base(config.base, config.revision))
+            model = cls(config, cls.base_for(folder, config))
         base = model.base
-        has_manifest = (folder / checkpoint.CONFIG).exists()
-        trained_on = checkpoint.read_manifest(folder).config if has_manifest else dict(config)
+        trained_on = _stored_config(folder, config)
         expected = _described(trained_on["base"], trained_on["revision"])
         if _shapes(weights) != _shapes(model.state_dict()):
             raise StoryEndError(f"the adapter in {folder} does not fit {base.name}. Give it {expected}.")
@@ -123,6 +135,11 @@ class Adapted(NeuralModel):
             )
         model.load_state_dict(weights)
         return model.eval()
+
+
+def _stored_config(folder: Path, default: AdaptedConfig) -> dict[str, Any]:
+    has_manifest = (folder / checkpoint.CONFIG).exists()
+    return checkpoint.read_manifest(folder).config if has_manifest else dict(default)
 
 
 def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:

@@ -156,6 +156,9 @@ class NeuralModel(nn.Module, Model):
     def forward(self, batch: Any, step: int) -> dict[str, Loss]:
         """The named loss terms of a `batch`. `step` is the number of training steps taken, for schedules."""
 
+    def check_settings(self, records: Sequence[Any]) -> None:
+        """Raises `StoryEndError` if the config makes no sense for training on `records`. Never called on loading."""
+
     def size(self, example: Any) -> int:
         """The length of `example`. Examples of similar length are batched together, to reduce padding."""
         return 0

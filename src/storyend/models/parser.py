@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +13,7 @@ from storyend.metrics.attachment import attachment_counts
 from storyend.models.base import FittedModel
 from storyend.records import Tree
 from storyend.settings import Settings
+from storyend.storage import checkpoint
 from storyend.text.parser import PIPELINE, Parser
 from storyend.text.parser_training import fit_pipeline
 from storyend.text.pipelines import fast_matrices
@@ -59,7 +59,7 @@ class ParserModel(FittedModel):
         return {"uas": float(100 * unlabelled / words), "las": float(100 * labelled / words)}
 
     def save(self, folder: Path, *, half: bool = False) -> None:
-        shutil.copytree(self.pipeline, folder / PIPELINE, dirs_exist_ok=True)
+        checkpoint.copy_folder(self.pipeline, folder / PIPELINE)
 
     @classmethod
     def load(cls, folder: Path, config: ParserConfig) -> Self:

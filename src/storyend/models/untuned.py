@@ -7,7 +7,7 @@ from typing import cast
 
 from torch import Tensor
 
-from storyend.engines.templates import with_fixed_date
+from storyend.engines.templates import with_fixed_date, with_thinking_closed
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.judges.base import JudgeModel, PairModel
@@ -45,6 +45,7 @@ class UntunedLm(Lm, JudgeModel):
                 add_generation_prompt=True,
                 enable_thinking=False,
             )
+            text = with_thinking_closed(text)
         head, tail = text.split(_STORY)
         before, after = (language.tokenizer(part, add_special_tokens=False).input_ids for part in (head.rstrip(), tail))
         return language.prompt(" " * bool(head) + str(story), room=self.room(settings), before=before, after=after)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -10,6 +12,7 @@ import torch
 from storyend.errors import StoryEndError, require_one_of
 
 PRECISIONS = ("auto", "fp32", "bf16")
+_MPS_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,10 @@ class Hardware:
     precision: str
 
     @classmethod
-    def of(cls, device: str | None = None, precision: str = "fp32") -> Hardware:
+    def of(cls, device: str | torch.device | None = None, precision: str = "fp32") -> Hardware:
         """The named device, or by default the best available. Precision `auto` is bf16 where that is fast."""
         require_one_of("--precision", precision, PRECISIONS)
-        chosen = _device(device or "auto")
+        chosen = _device(str(device or "auto"))
         if precision == "auto":
             precision = "bf16" if _has_fast_bf16(chosen) else "fp32"
         return cls(chosen, precision)
@@ -31,12 +34,24 @@ class Hardware:
             return nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
+    def exclusive(self) -> AbstractContextManager[object]:
+        """Keeps other threads off the device if it is MPS, which crashes when two use it at once."""
+        return _MPS_LOCK if self.device.type == "mps" else nullcontext()
+
+    @contextmanager
+    def inference(self) -> Iterator[None]:
+        """The context in which a model is run, from any thread."""
+        with self.exclusive(), torch.inference_mode(), self.autocast():
+            yield
+
 
 def _device(name: str) -> torch.device:
+    if name in ("cpu:0", "mps:0"):  # as a tensor's device may be spelt
+        name = name.removesuffix(":0")
     available = []  # best first
-    if gpus := torch.cuda.device_count():
+    if torch.cuda.is_available():  # `device_count` also counts cards whose driver torch cannot use
         available.append("cuda")
-        available += [f"cuda:{index}" for index in range(gpus)]
+        available += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if torch.backends.mps.is_available():
         available.append("mps")
     available.append("cpu")

@@ -111,7 +111,7 @@ def _keep_first_token(module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Te
 
 
 def _max_positions(config: Any) -> int:
-    positions = int(getattr(config, "max_position_embeddings", _MAX_TOKENS))
+    positions = int(getattr(config.get_text_config(), "max_position_embeddings", _MAX_TOKENS))
     if "roberta" in config.model_type:
         return positions - 2  # RoBERTa's positions count from 2
     return positions

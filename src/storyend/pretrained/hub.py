@@ -1,4 +1,4 @@
-"""Loads a Hugging Face model without remote code or pickles."""
+"""Loads a Hugging Face model without remote code, Hub kernels or pickles."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from storyend.errors import StoryEndError
 from storyend.pretrained import PREFIX
 from storyend.pretrained.download import find_files
 from storyend.pretrained.extra import require_extra
+from storyend.pretrained.kernels import no_hub_kernels, torch_only_options
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Base:
 
     def network(self, kind: str, **options: Any) -> tuple[Any, set[str]]:
         """The frozen network in fp32, and the names of the weights that its files lack."""
+        options |= torch_only_options(self.config())
         network, info = self._load(kind, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options)
         return network.eval().requires_grad_(False), set(info["missing_keys"])
 
@@ -46,7 +48,7 @@ class Base:
         import transformers
 
         try:
-            with _quietly():
+            with no_hub_kernels(), _quietly():
                 return getattr(transformers, kind).from_pretrained(self.folder, trust_remote_code=False, **options)
         except Exception as error:
             cause = " ".join(str(error).split())[:140]
@@ -78,11 +80,11 @@ class _OneAtATime:
             return method(*arguments, **options)
 
 
-def find_base(name: str, revision: str | None = None) -> Base:
-    """A folder, else what is downloaded already, else the Hub. `revision` is preferred to the newest."""
+def find_base(name: str, revision: str | None = None, *, or_main: bool = False) -> Base:
+    """A folder, else what is downloaded already, else the Hub. The arguments are those of `find_files`."""
     name = name.removeprefix(PREFIX)
     require_extra(name)
-    folder, revision = find_files(name, revision)
+    folder, revision = find_files(name, revision, or_main=or_main)
     return Base(name if revision else str(folder), folder, revision)
 
 

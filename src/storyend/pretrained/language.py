@@ -93,13 +93,14 @@ class LanguageModel:
                 "Name one, such as hf:HuggingFaceTB/SmolLM2-135M."
             )
         self.tokenizer = base.tokenizer()
-        self.grows_trees = not self.is_encoder_decoder and use_trees(self.network)
 
+        text_config = config.get_text_config(decoder=True)  # a model that also reads images nests it
         self.context = _MAX_CONTEXT
-        for name in ("max_position_embeddings", "n_positions", "sliding_window"):
-            limit = getattr(config, name, None)
+        for name in ("max_position_embeddings", "n_positions", "max_seq_len"):
+            limit = getattr(text_config, name, None)
             if limit and limit > 0:
                 self.context = min(self.context, limit)
+        self.grows_trees = use_trees(self.network, self.context)
         # Fixed, so that all of a story's endings are scored after the same part of the story.
         self.ending_room = min(self.context // 2, 256)
 

@@ -7,6 +7,9 @@ from typing import Any
 import torch
 from torch import nn
 
+_MAMBAS = ("falcon_h1", "falcon_mamba", "mamba", "mamba2")
+_READ_BY_MAMBA = (".dt_proj", ".out_proj")  # it reads these layers' matrices, and would bypass an adapter
+
 
 def layers_of(network: Any) -> tuple[str, list[nn.Module]]:
     """The name and the layers of a transformers network's stack. Both are empty unless it has exactly one stack."""
@@ -33,6 +36,8 @@ def add_lora(network: Any, *, rank: int, layers: int) -> None:
         for name, module in network.named_modules()
         if name.startswith(prefixes) and isinstance(module, nn.Linear | Conv1D)
     }
+    if network.config.model_type in _MAMBAS:
+        targets = {name: module for name, module in targets.items() if not name.endswith(_READ_BY_MAMBA)}
     transposed = any(isinstance(module, Conv1D) for module in targets.values())
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=list(targets), fan_in_fan_out=transposed)
     with torch.random.fork_rng(devices=[]):

@@ -9,30 +9,44 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from storyend.nn.layout import Layout, pack
+from storyend.pretrained.fast_paths import TREE_ATTENTION
 
 ATTENTION = "storyend"
-# (layer, queries, keys, values, scale) to outputs, each tensor (token, head, head width).
-Attend = Callable[[int, Tensor, Tensor, Tensor, float | None], Tensor]
 _SPARE_SLOTS = 100  # added whenever the cache is full
 
 
-def use_trees(network: Any) -> bool:
-    """Switches `network` to tree attention, if only attention mixes its tokens. Returns whether it did."""
+class Layer(NamedTuple):
+    """An attention layer. With a `window`, a token attends only to that many tokens, counting itself."""
+
+    number: int
+    scale: float | None
+    window: int | None
+
+
+# (queries, keys, values, layer) to outputs, each tensor (token, head, head width).
+Attend = Callable[[Tensor, Tensor, Tensor, Layer], Tensor]
+
+
+def use_trees(network: Any, context: int) -> bool:
+    """Switches `network` to tree attention, if that is known to match its own for `context` tokens. Returns whether."""
     from transformers import AttentionInterface
 
-    layer_types = set(getattr(network.config, "layer_types", None) or ())
-    if not layer_types <= {"full_attention", "sliding_attention"}:
+    if network.config.model_type not in TREE_ATTENTION:
         return False
-    if any(isinstance(module, torch.nn.Conv1d) or hasattr(module, "sinks") for module in network.modules()):
+    config = network.config.get_text_config()
+    if getattr(config, "use_bidirectional_attention", False):
         return False
-    if not network.is_backend_compatible():
+    # Past this length LongRoPE changes every position's angle, so one story would affect the others of its batch.
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope" and rope.get("original_max_position_embeddings", 0) < context:
         return False
     AttentionInterface.register(ATTENTION, _attention)
     network.set_attn_implementation(ATTENTION)
@@ -43,7 +57,8 @@ def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, 
     """The function that transformers calls. It defers to the `Attend` that was given to `run_packed`."""
     queries, keys, values = (part[0].transpose(0, 1) for part in (query, key, value))
     attend: Attend = options["attend"]
-    attended = attend(module.layer_idx, queries, keys, values, options.get("scaling"))
+    layer = Layer(module.layer_idx, options.get("scaling"), options.get("sliding_window"))
+    attended = attend(queries, keys, values, layer)
     return attended[None], None
 
 
@@ -67,9 +82,15 @@ def run_packed(
 def causal_attention(layout: Layout) -> Attend:
     """Causal attention within each sequence of `layout`."""
 
-    def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
+    def attend(queries: Tensor, keys: Tensor, values: Tensor, layer: Layer) -> Tensor:
         queries, keys, values = (layout.pad(part).transpose(1, 2) for part in (queries, keys, values))
-        attended = scaled_dot_product_attention(queries, keys, values, is_causal=True, scale=scale, enable_gqa=True)
+        length = queries.shape[2]
+        mask = None
+        if layer.window and layer.window < length:
+            mask = queries.new_ones(length, length, dtype=torch.bool).tril().triu(1 - layer.window)
+        attended = scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=mask is None, scale=layer.scale, enable_gqa=True
+        )
         return layout.unpad(attended.transpose(1, 2))
 
     return attend
@@ -82,9 +103,9 @@ def shared_prefix_attention(layout: Layout, computed: Tensor, rows: Tensor) -> A
     """
     attend_to_all = causal_attention(layout)
 
-    def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
+    def attend(queries: Tensor, keys: Tensor, values: Tensor, layer: Layer) -> Tensor:
         queries, keys, values = (part.index_select(0, rows) for part in (queries, keys, values))
-        return attend_to_all(layer, queries, keys, values, scale).index_select(0, computed)
+        return attend_to_all(queries, keys, values, layer).index_select(0, computed)
 
     return attend
 
@@ -102,9 +123,9 @@ class Trees:
         self.caches: dict[int, list[Tensor]] = {}  # each layer's keys and values: (story, head, slot, head width)
         attend_to_prompts = causal_attention(layout)
 
-        def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
-            self.caches[layer] = [layout.pad(part).transpose(1, 2) for part in (keys, values)]
-            return attend_to_prompts(layer, queries, keys, values, scale)
+        def attend(queries: Tensor, keys: Tensor, values: Tensor, layer: Layer) -> Tensor:
+            self.caches[layer.number] = [layout.pad(part).transpose(1, 2) for part in (keys, values)]
+            return attend_to_prompts(queries, keys, values, layer)
 
         last_tokens = layout.lengths.cumsum(0) - 1
         self.logits: Tensor = run_packed(network, ids, layout.positions, attend, keep=last_tokens).logits[0]
@@ -126,8 +147,17 @@ class Trees:
         self.visible = inherited.scatter(1, slots[:, None], True)
         mask = torch.where(layout.pad(self.visible, True), 0.0, -torch.inf)[:, None]  # (story, 1, tip, slot)
 
-        def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor, scale: float | None) -> Tensor:
-            cache = self.caches[layer]
+        @lru_cache
+        def mask_for(window: int | None) -> Tensor:
+            if not window or window >= used:
+                return mask
+            # A tip's visible slots are in the order of their positions, so its window is the last of them.
+            later = self.visible.sum(dim=1, keepdim=True) - self.visible.cumsum(dim=1)
+            in_window = self.visible & (later < window)
+            return torch.where(layout.pad(in_window, True), 0.0, -torch.inf)[:, None]
+
+        def attend(queries: Tensor, keys: Tensor, values: Tensor, layer: Layer) -> Tensor:
+            cache = self.caches[layer.number]
             capacity = cache[0].shape[2]
             if capacity < used:
                 cache[:] = [pad(part, (0, 0, 0, used + _SPARE_SLOTS - capacity)) for part in cache]
@@ -138,8 +168,8 @@ class Trees:
                 layout.pad(queries).transpose(1, 2),
                 all_keys[:, :, :used],
                 all_values[:, :, :used],
-                mask.to(queries.dtype),
-                scale=scale,
+                mask_for(layer.window).to(queries.dtype),
+                scale=layer.scale,
                 enable_gqa=True,
             )
             return layout.unpad(attended.transpose(1, 2))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from storyend.chat.writer import PROMPT_OPTIONS, ChatWriter
 from storyend.decoding.variety import has_mood, unused_by_search, varied_endings
@@ -34,12 +32,6 @@ _MANY_UNKNOWN = 0.3
 _SOME_UNKNOWN = 0.12
 
 
-@contextmanager
-def _inference(hardware: Hardware) -> Iterator[None]:
-    with torch.inference_mode(), hardware.autocast():
-        yield
-
-
 class _SearchProposer:
     def __init__(self, name: str, model: WriterModel, hardware: Hardware) -> None:
         self.name, self.model, self.hardware = name, model, hardware
@@ -48,7 +40,7 @@ class _SearchProposer:
             self.supports |= {"sentences", "longest_copy"}
 
     def propose(self, stories: Sequence[Story], request: Request) -> list[list[Ending]]:
-        with _inference(self.hardware):
+        with self.hardware.inference():
             candidates = varied_endings(self.model.propose, stories, request)
         if not (all(candidates) or request.avoid or request.ban or request.for_children):
             raise StoryEndError(f"{self.name} knows too few words to write an ending. Train it on more stories.")
@@ -84,7 +76,7 @@ class _TorchScorer:
     hardware: Hardware
 
     def score(self, stories: Sequence[Story]) -> list[list[float]]:
-        with _inference(self.hardware):
+        with self.hardware.inference():
             return self.model.score(stories)
 
 
@@ -105,7 +97,8 @@ class TorchModel(Loaded):
         scorer = _TorchScorer(model, hardware) if isinstance(model, JudgeModel) else None
         super().__init__(name, proposer=proposer, scorer=scorer)
         if isinstance(model, NeuralModel):
-            model.to(hardware.device)
+            with hardware.exclusive():
+                model.to(hardware.device)
         self.model = model
         self.hardware = hardware
         self.folder = folder
@@ -114,7 +107,7 @@ class TorchModel(Loaded):
 
     def running(self) -> AbstractContextManager[None]:
         """The context in which to call `model` directly."""
-        return _inference(self.hardware)
+        return self.hardware.inference()
 
     def kinds(self) -> list[Kind]:
         kinds = super().kinds()
@@ -180,7 +173,7 @@ class TorchModel(Loaded):
                 probabilities = self.model.classify(pairs)
             elif isinstance(self.model, JudgeModel):
                 probabilities = self.model.entailments(pairs)
-        return [] if probabilities is None else probabilities.tolist()
+            return [] if probabilities is None else probabilities.tolist()
 
     def trees(self, sentences: Sequence[str]) -> Sequence[Tree] | None:
         parser = getattr(self.model, "parser", None)
@@ -217,7 +210,8 @@ def load_torch(name: str, folder: Path | None, options: LoadOptions, read: Calla
 
     def read_for_inference() -> Loaded:
         loaded = read(hardware)
-        loaded.model.for_inference(hardware)
+        with hardware.exclusive():
+            loaded.model.for_inference(hardware)
         return loaded
 
     return cache.shared((name, hardware, options.plugins, options.base), folder, read_for_inference)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -120,6 +121,16 @@ def _checksum(tensors: Mapping[str, Tensor]) -> str:
     for name in sorted(tensors):
         digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    """Replaces each file atomically, so that a kill does not damage a copy that is already there."""
+
+    def copy_file(source_file: str, target_file: str) -> None:
+        with replacing(target_file) as draft:
+            shutil.copyfile(source_file, draft)
+
+    shutil.copytree(source, target, dirs_exist_ok=True, copy_function=copy_file)
 
 
 def folder_hash(folder: Path) -> str:

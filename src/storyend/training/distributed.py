@@ -14,10 +14,12 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.distributed.rendezvous import rendezvous
 
+from storyend.errors import StoryEndError
 from storyend.models.base import Loss, NeuralModel
 from storyend.nn.hardware import Hardware
 from storyend.training.losses import objective
 
+log = logging.getLogger(__name__)
 _TIMEOUT = timedelta(hours=12)  # the others wait while the leader parses a corpus, or validates
 
 
@@ -31,11 +33,11 @@ class ProcessGroup:
 
     @classmethod
     def join(cls, hardware: Hardware) -> ProcessGroup:
-        """Joins the group that `torchrun` set up, if any. On CUDA, `hardware` is moved to this process's GPU."""
+        """Joins the group that `torchrun` set up, if any. `hardware` is moved to this process's device."""
         if int(os.environ.get("WORLD_SIZE", "1")) < 2:
             return cls(hardware)
+        hardware = replace(hardware, device=_process_device(hardware.device))
         if hardware.device.type == "cuda":
-            hardware = replace(hardware, device=torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0"))))
             torch.cuda.set_device(hardware.device)
         if not distributed.is_initialized():
             store, rank, size = next(rendezvous("env://", timeout=_TIMEOUT))
@@ -75,6 +77,13 @@ class ProcessGroup:
             distributed.all_reduce(totals)
         return totals.tolist()
 
+    def any(self, condition: bool) -> bool:
+        """Whether `condition` holds in any process. It blocks until all have called it."""
+        if self.size == 1:
+            return condition
+        (count,) = self.summed([int(condition)])
+        return count > 0
+
     @contextmanager
     def leader_first(self) -> Iterator[None]:
         """The leader runs the block before the others do, so that it alone fills the caches."""
@@ -96,6 +105,24 @@ class ProcessGroup:
         if self.size == 1:
             return module
         return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
+
+
+def _process_device(device: torch.device) -> torch.device:
+    """The device of this process, among several on its machine."""
+    local_rank = int(os.environ.get("LOCAL_RANK", "0"))
+    if device.type == "mps":
+        if local_rank == 0:
+            log.warning("processes cannot exchange tensors on mps, so they train on the CPU. For mps, drop torchrun.")
+        return torch.device("cpu")
+    if device.type != "cuda":
+        return device
+    gpus = torch.cuda.device_count()
+    if local_rank >= gpus:
+        raise StoryEndError(
+            f"each process needs a GPU of its own, and this machine has {gpus}. "
+            f"Pass --nproc-per-node {gpus} to torchrun, or --device cpu to storyend."
+        )
+    return torch.device("cuda", local_rank)
 
 
 def restarts() -> int:

@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from storyend.models.base import NeuralModel, Stage
+from storyend.training.folder import FOLDS
 from storyend.training.loop import Loop
 from storyend.training.losses import format_figures, measure
 from storyend.training.settings import Training
@@ -49,12 +50,12 @@ def cross_validate(
     *pretraining, last_stage = stages
     pretraining_seconds = 0.0
     if pretraining:
-        pretraining_seconds = make_loop(folder / "folds" / "start").run(pretraining, []).seconds
+        pretraining_seconds = make_loop(folder / FOLDS / "start").run(pretraining, []).seconds
     initial_weights = copied(model.state_dict())
 
     figures, outcomes = [], []
     for number, (kept, held_out) in enumerate(folds_of(last_stage.examples, training), start=1):
-        loop = make_loop(folder / "folds" / str(number))
+        loop = make_loop(folder / FOLDS / str(number))
         fold_progress = loop.run([replace(last_stage, examples=kept)], [])
         fold_figures = measure(model, held_out, loop.hardware, fold_progress.step)
         figures.append(fold_figures)

@@ -7,7 +7,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -17,25 +16,25 @@ import torch
 from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 
-from storyend.errors import StoryEndError
 from storyend.models.base import NeuralModel, Stage
 from storyend.storage.atomic import make_folder
 from storyend.training.batches import epoch_batches
 from storyend.training.distributed import ProcessGroup
-from storyend.training.losses import format_figures, measure
+from storyend.training.folder import LOGS, checkpoint_loss
+from storyend.training.interrupts import Interrupt, deferred_interrupt
+from storyend.training.losses import Diverged, format_figures, measure
 from storyend.training.optimizers import optimizers_for
 from storyend.training.settings import Training
-from storyend.training.state import Progress, State, Weights, copied, moments_of, restore_moments
+from storyend.training.state import Progress, State, copied, moments_of, restore_moments, using_weights
 
 log = logging.getLogger(__name__)
-LOGS = "logs"
 
 
 class Loop:
     """Trains a model through its stages.
 
     A step's batch, dropout and learning rate depend only on the seed and the step's number. So a run that
-    resumes from any saved step ends with exactly the same weights.
+    resumes from any saved step ends with exactly the same weights. Ctrl-C lets the step finish, and saves it.
 
     Args:
         model: the model to train.
@@ -64,6 +63,7 @@ class Loop:
         self.publish = publish
         self.on_step = on_step
         self.board: SummaryWriter | None = None
+        self.checkpoint_loss = checkpoint_loss(folder) if processes.is_leader else math.inf
         self.state = State.load(folder) if processes.is_leader else State()
         if processes.size > 1:
             self.state = State.from_bytes(processes.from_leader(self.state.to_bytes))
@@ -116,27 +116,45 @@ class Loop:
         self.objective = self.processes.wrap(self.model)
         batches = self._batches(stage, progress.step - start)
 
-        while progress.step < stop and progress.checks_since_best < training.patience:
-            learning_rate = training.learning_rate * training.rate_factor(progress.step - start, steps_per_epoch)
-            self._step(stage, next(batches), optimizers, learning_rate)
-            progress.step += 1
-            progress.seconds = time.monotonic() - self.started
-            progress.processor_seconds = time.process_time() - self.cpu_started
-            self.on_step(progress.step, self.total_steps)
-            if not is_pretraining:
-                done = progress.step - start
-                self._update_average(done)
-                if self.validation and done % validate_every == 0:
-                    self._validate_and_keep_best()
-            stopping = progress.step == stop or progress.checks_since_best == training.patience
-            if self.processes.is_leader and (stopping or progress.step % training.save_every == 0):
-                self.state.weights = self.model.state_dict()
-                self.state.moments = moments_of(optimizers)
-                self.state.save(self.folder)
+        with deferred_interrupt() as interrupt:
+            while progress.step < stop and progress.checks_since_best < training.patience:
+                learning_rate = training.learning_rate * training.rate_factor(progress.step - start, steps_per_epoch)
+                self._step(stage, next(batches), optimizers, learning_rate)
+                self._count_step(interrupt)
+                if not is_pretraining:
+                    done = progress.step - start
+                    self._update_average(done)
+                    if self.validation and done % validate_every == 0:
+                        self._validate_and_keep_best()
+                if self.processes.any(interrupt.requested):
+                    self._save(optimizers)
+                    log.info("saved step %d; run the same command with --resume to go on", progress.step)
+                    raise KeyboardInterrupt
+                stopping = progress.step == stop or progress.checks_since_best == training.patience
+                if stopping or progress.step % training.save_every == 0:
+                    self._save(optimizers)
 
         del self.objective  # DDP keeps hooks on the weights for as long as it exists
         if progress.step < stop:
             log.info("stopping early: no better validation loss in %d checks", training.patience)
+
+    def _count_step(self, interrupt: Interrupt) -> None:
+        progress = self.state.progress
+        progress.step += 1
+        progress.seconds = time.monotonic() - self.started
+        progress.processor_seconds = time.process_time() - self.cpu_started
+        try:
+            self.on_step(progress.step, self.total_steps)
+        except KeyboardInterrupt:
+            if interrupt.requested:
+                raise
+            interrupt.requested = True
+
+    def _save(self, optimizers: Sequence[Optimizer]) -> None:
+        if self.processes.is_leader:
+            self.state.weights = self.model.state_dict()
+            self.state.moments = moments_of(optimizers)
+            self.state.save(self.folder)
 
     def _batches(self, stage: Stage, done: int) -> Iterator[list[Any]]:
         """The stage's batches, epoch after epoch without end, skipping the first `done`."""
@@ -168,7 +186,7 @@ class Loop:
 
         gradient_norm = torch.nn.utils.clip_grad_norm_(stage.parameters, self.training.clip)
         if not gradient_norm.isfinite():
-            raise StoryEndError(f"training diverged at step {step + 1}. Train anew with a lower learning_rate.")
+            raise Diverged(step + 1)
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = learning_rate
@@ -189,7 +207,7 @@ class Loop:
 
     def _validate_and_keep_best(self) -> None:
         progress = self.state.progress
-        with self._using_weights(self.state.average):
+        with using_weights(self.model, self.state.average):
             figures = self._validate()
             self._plot("validation", figures, progress.step)
             progress.checks_since_best += 1
@@ -198,7 +216,9 @@ class Loop:
                 progress.best_figures = figures
                 progress.checks_since_best = 0
                 self.state.best = copied(self.model.state_dict())
-                self._publish(progress)
+                # A killed run may have written a better checkpoint after its last save of the state.
+                if figures["loss"] < self.checkpoint_loss:
+                    self._publish(progress)
 
     def _finish(self) -> Progress:
         """Loads the best weights. The last step is a candidate too, but is not saved as best: the run may go on."""
@@ -231,13 +251,6 @@ class Loop:
         figures: dict[str, float] = json.loads(self.processes.from_leader(measure_as_json))
         log.info("step %d of %d, validation: %s", step, self.total_steps, format_figures(figures))
         return figures
-
-    @contextmanager
-    def _using_weights(self, weights: Weights) -> Iterator[None]:
-        original = copied(self.model.state_dict())
-        self.model.load_state_dict(weights, strict=False)
-        yield
-        self.model.load_state_dict(original)
 
     def _plot(self, group: str, figures: dict[str, float], step: int) -> None:
         if self.board:

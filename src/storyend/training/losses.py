@@ -16,6 +16,13 @@ from storyend.nn.hardware import Hardware
 _BATCH_SIZE = 64
 
 
+class Diverged(StoryEndError):
+    """A loss or a gradient is no longer finite. The run adds the remedy, which depends on what its folder holds."""
+
+    def __init__(self, step: int) -> None:
+        super().__init__(f"training diverged at step {step}.")
+
+
 def objective(terms: dict[str, Loss]) -> torch.Tensor:
     """The weighted sum of the terms' means."""
     weighted = [term.weight * term.total / max(term.count, 1) for term in terms.values() if term.weight]
@@ -39,7 +46,7 @@ def measure(model: NeuralModel, examples: Sequence[Any], hardware: Hardware, ste
     figures = {name: total / max(counts[name], 1) for name, total in totals.items()}
     figures["loss"] = sum(terms[name].weight * value for name, value in figures.items())
     if not math.isfinite(figures["loss"]):
-        raise StoryEndError("training diverged. Train anew with a lower learning_rate.")
+        raise Diverged(step)
     return figures
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata
@@ -30,11 +31,13 @@ from storyend.storage.opening import FileName
 from storyend.text.stories import fingerprint, record_key
 from storyend.training.data import hold_out, mean_words, read_records
 from storyend.training.distributed import ProcessGroup, restarts
+from storyend.training.folder import check_folder, claimed_folder, holds_work
 from storyend.training.folds import cross_validate, folds_of, mean_figures
 from storyend.training.loop import Loop
-from storyend.training.plan import check_folder, claim_folder, split_settings
+from storyend.training.losses import Diverged, measure
+from storyend.training.plan import split_settings
 from storyend.training.settings import Training
-from storyend.training.state import RESUME, Progress
+from storyend.training.state import RESUME, Progress, Weights, copied, using_weights
 
 log = logging.getLogger(__name__)
 
@@ -75,13 +78,14 @@ class Run:
         self.processes = ProcessGroup.join(self.hardware)
         self.hardware = self.processes.hardware
         self.folder = Path(self.out)
-        with self.processes.leader_first():
-            train = self._prepare()
-        progress = train()
+        with self.hardware.exclusive(), ExitStack() as claim:
+            with self.processes.leader_first():
+                train = self._prepare(claim)
+            progress = train()
         return Trained(str(self.folder), progress.step, progress.best_figures)
 
-    def _prepare(self) -> Callable[[], Progress]:
-        """Checks the settings and the data, and claims the folder. Returns a function that does the training."""
+    def _prepare(self, claim: ExitStack) -> Callable[[], Progress]:
+        """Checks the settings and the data, and holds the folder in `claim`. Returns a function that trains."""
         self.resume = self.resume or restarts() > 0
         # Naming a class to train is the user's consent to run its module.
         self.plugins = {*self.plugins, self.architecture.partition(":")[0]}
@@ -91,33 +95,34 @@ class Run:
         base = None if self.base is None else self._base(self.base, architecture)
         inherited = base.model.config.model_dump() if base else {}
         config, training = split_settings(architecture, self.settings, inherited)
-        if self.processes.is_leader:
-            check_folder(self.out, resume=self.resume)
-
-        records, validation = self._read_data(architecture, training)
-        self.words = mean_words(records)
-        self.seen |= set(map(record_key, records))
-        self.data = {"training data": fingerprint(records), "validation data": fingerprint(validation)}
         plan = {
             "architecture": self.architecture,
             "--from": base and checkpoint.file_hash(base.folder / checkpoint.WEIGHTS),
             **config.model_dump(),
             **training.model_dump(),
-            **self.data,
         }
-        if self.resume and not any(Path(self.out).rglob(RESUME)):
+        if self.processes.is_leader:
+            check_folder(self.folder, plan, resume=self.resume)
+
+        records, validation = self._read_data(architecture, training)
+        self.words = mean_words(records)
+        self.seen |= set(map(record_key, records))
+        self.data = {"training data": fingerprint(records), "validation data": fingerprint(validation)}
+        plan |= self.data
+        if self.resume and not any(self.folder.rglob(RESUME)):
             log.info("nothing was saved in %s, so the run starts afresh", self.out)
 
         torch.manual_seed(training.seed)
         if issubclass(architecture, FittedModel):
             if not self.processes.is_leader:
                 return Progress  # only the leader fits; the others return an empty `Progress()`
-            claim_folder(self.out, plan)
+            claim.enter_context(claimed_folder(self.folder, plan, resume=self.resume))
             return partial(self._fit, architecture, config, training, records, validation)
         assert issubclass(architecture, NeuralModel)
         model = _continued(base, config) if base else architecture.prepare(config, records, self._part)
+        model.check_settings(records)
         if self.processes.is_leader:
-            claim_folder(self.out, plan | model.provenance())
+            claim.enter_context(claimed_folder(self.folder, plan | model.provenance(), resume=self.resume))
         stages = model.to(self.hardware.device).stages(records)
         validation_examples = model.examples(validation) if validation else []
         return partial(self._train_neural, model, training, stages, validation_examples)
@@ -158,6 +163,45 @@ class Run:
         return base
 
     def _train_neural(
+        self, model: NeuralModel, training: Training, stages: Sequence[Stage], validation: Sequence[Any]
+    ) -> Progress:
+        is_fine_tune = self.base is not None or isinstance(model, Adapted)
+        initial_weights = copied(model.state_dict()) if is_fine_tune and self.processes.is_leader else None
+        try:
+            progress = self._run_loops(model, training, stages, validation)
+        except Diverged as error:
+            raise StoryEndError(f"{error} {self._divergence_remedy(training)}") from error
+        if initial_weights is not None:
+            held_out = stages[-1].examples if training.folds else validation  # each example is in one held-out fold
+            self._warn_if_worse(model, initial_weights, held_out, progress)
+        return progress
+
+    def _divergence_remedy(self, training: Training) -> str:
+        remedy = f"Train again with a lower learning rate, such as --set learning_rate={training.learning_rate / 10:g}"
+        if not holds_work(self.folder):
+            return f"{remedy}."
+        remedy += ", without --resume, and name a new folder with --out."
+        if (self.folder / checkpoint.CONFIG).exists():
+            remedy += f" {self.folder} keeps the best checkpoint so far."
+        return remedy
+
+    def _warn_if_worse(
+        self, model: NeuralModel, initial_weights: Weights, held_out: Sequence[object], progress: Progress
+    ) -> None:
+        # Measured as if at the best step, because a loss may weigh its terms by the step.
+        with using_weights(model, initial_weights):
+            before = measure(model, held_out, self.hardware, progress.best_step)["loss"]
+        after = progress.best_figures["loss"]
+        if after > before:
+            log.warning(
+                "fine-tuning made the model worse: its validation loss was %.4g, and is %.4g in %s. "
+                "Keep the model that you began with, or train again with a lower learning_rate or more data.",
+                before,
+                after,
+                self.folder,
+            )
+
+    def _run_loops(
         self, model: NeuralModel, training: Training, stages: Sequence[Stage], validation: Sequence[Any]
     ) -> Progress:
         on_step = self.on_step if self.processes.is_leader else lambda done, total: None

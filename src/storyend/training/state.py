@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from storyend.storage.checkpoint import read_tensors, write_tensors
@@ -94,6 +95,15 @@ def restore_moments(optimizers: Sequence[Optimizer], moments: Mapping[str, Tenso
         states[int(number)]["state"].setdefault(int(parameter), {})[name] = value
     for optimizer, state in zip(optimizers, states, strict=True):
         optimizer.load_state_dict(state)
+
+
+@contextmanager
+def using_weights(model: nn.Module, weights: Weights) -> Iterator[None]:
+    """Puts `weights`, which may be only some of the model's, in place for the block."""
+    original = copied(model.state_dict())
+    model.load_state_dict(weights, strict=False)
+    yield
+    model.load_state_dict(original)
 
 
 def copied(weights: Mapping[str, Tensor]) -> Weights:

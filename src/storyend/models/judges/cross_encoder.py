@@ -63,7 +63,7 @@ class CrossEncoder(AdaptedJudge):
         lengths = [candidate.length for candidate in candidates]
         if not self.frozen:
             return items
-        cache_bytes = 2 * sum(lengths) * self.network.config.hidden_size  # in fp16
+        cache_bytes = 2 * sum(lengths) * self.network.config.get_text_config().hidden_size  # in fp16
         if cache_bytes > _MAX_CACHE_BYTES:
             return items
         for rows in like_lengths(lengths):

@@ -32,7 +32,7 @@ class Ftlm(AdaptedJudge):
         if self.language.is_encoder_decoder:
             raise StoryEndError(f"{base.name} is an encoder-decoder model. Set base to a causal language model.")
         self.adapt(self.language.network)
-        width = self.network.config.hidden_size
+        width = self.network.config.get_text_config().hidden_size
         # A few of a language model's features are a hundred times larger than the rest. The tanh bounds them.
         self.head = nn.Sequential(nn.Tanh(), nn.Linear(width, 1, bias=False))
 

@@ -33,7 +33,7 @@ class LsSkip(AdaptedJudge):
         super().__init__(config, base, tuned=False)
         self.encoder = SentenceEncoder(base)
         self.adapt(self.encoder.network)
-        widths = [self.network.config.hidden_size, *config.widths]
+        widths = [self.network.config.get_text_config().hidden_size, *config.widths]
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise(widths):
             layers += [nn.Dropout(config.dropout), nn.Linear(inputs, outputs), nn.ReLU()]

@@ -63,7 +63,7 @@ class KeGpt2(PromptedWriter):
 
     def __init__(self, config: KeGpt2Config, base: Base) -> None:
         super().__init__(config, base)
-        self.kinds = nn.Linear(self.network.config.hidden_size, 4)
+        self.kinds = nn.Linear(self.network.config.get_text_config().hidden_size, 4)
         self._all_sentences: list[str] = []
 
     @classmethod

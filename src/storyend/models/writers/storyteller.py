@@ -26,6 +26,7 @@ from storyend.pretrained.hub import Base
 from storyend.pretrained.language import LanguageModel
 from storyend.records import Story
 from storyend.storage import checkpoint
+from storyend.storage.atomic import replacing
 from storyend.text.cleaning import clean
 from storyend.text.sentences import split_sentences
 
@@ -76,7 +77,8 @@ class Storyteller(Adapted):
 
     def save(self, folder: Path, *, half: bool = False) -> None:
         super().save(folder, half=half)
-        (folder / checkpoint.PROMPT).write_text(self.template, encoding="utf-8")
+        with replacing(folder / checkpoint.PROMPT) as draft:
+            draft.write_text(self.template, encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path, config: StorytellerConfig) -> Self:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -248,7 +247,7 @@ class WordWriter(NeuralModel, StepWriter):
         source = self.parser.source
         copy = folder / _PARSER_FOLDER
         if self.config.parser != BUNDLED_PARSER and isinstance(source, Path) and source != copy:
-            shutil.copytree(source, copy, dirs_exist_ok=True)
+            checkpoint.copy_folder(source, copy)
         super().save(folder, half=half)
 
     @classmethod
