@@ -192,7 +192,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path, roc, unbroken, cli):
 
 
 def diverging(roc, folder, **changes):
-    settings = toys.TINY_WRITER | {"learning_rate": 1e30, "max_steps": 3} | changes
+    settings = toys.TINY_WRITER | {"learning_rate": 1e30, "max_steps": 3, "batch_size": 8} | changes
     return ["train", "mgcn-dp", "--train", roc, "--out", folder, *toys.flags(settings)]
 
 

@@ -6,7 +6,8 @@ A test holds every entry to the library's forward pass. Any other model is run b
 # Only attention mixes their tokens, and it is plain causal attention, with or without a sliding window.
 TREE_ATTENTION = frozenset(
     """cohere cohere2 exaone4 gemma gemma3 gemma3_text glm glm4 gpt2 gpt_bigcode gpt_neox granite granitemoe helium
-    llama ministral mistral mixtral olmo olmo2 olmo3 olmoe opt phi phi3 qwen2 qwen3 qwen3_moe smollm3 starcoder2""".split()
+    llama ministral mistral mixtral olmo olmo2 olmo3 olmoe opt phi phi3 qwen2 qwen3 qwen3_moe smollm3
+    starcoder2""".split()
 )
 # They only call their linear layers. Others, such as Mamba, read a layer's matrix, which packing takes away.
 PACKED_PRODUCTS = TREE_ATTENTION | frozenset(

@@ -95,20 +95,20 @@ class Run:
         base = None if self.base is None else self._base(self.base, architecture)
         inherited = base.model.config.model_dump() if base else {}
         config, training = split_settings(architecture, self.settings, inherited)
-        plan = {
-            "architecture": self.architecture,
-            "--from": base and checkpoint.file_hash(base.folder / checkpoint.WEIGHTS),
-            **config.model_dump(),
-            **training.model_dump(),
-        }
         if self.processes.is_leader:
-            check_folder(self.folder, plan, resume=self.resume)
+            check_folder(self.folder, {"architecture": self.architecture, **training.model_dump()}, resume=self.resume)
 
         records, validation = self._read_data(architecture, training)
         self.words = mean_words(records)
         self.seen |= set(map(record_key, records))
         self.data = {"training data": fingerprint(records), "validation data": fingerprint(validation)}
-        plan |= self.data
+        plan = {
+            "architecture": self.architecture,
+            "--from": base and checkpoint.file_hash(base.folder / checkpoint.WEIGHTS),
+            **config.model_dump(),
+            **training.model_dump(),
+            **self.data,
+        }
         if self.resume and not any(self.folder.rglob(RESUME)):
             log.info("nothing was saved in %s, so the run starts afresh", self.out)
 
