@@ -99,10 +99,11 @@ def test_a_downloaded_model_needs_no_network(hub):
 
 
 @pytest.mark.parametrize("revision", ["v2-typo", PINNED])
-def test_an_unknown_revision_is_refused(hub, roc, tmp_path, cli, revision):
+def test_an_unknown_revision_is_refused(hub, tiny_lm, roc, tmp_path, cli, revision):
     find_files(NAME, None)
     train = ["train", "lm", "--train", roc, "--out", tmp_path / "run", "--set", f"revision={revision}"]
     assert cli(*train, "--set", f"base={NAME}").refuses(f"has no revision {revision}")
+    assert cli(*train, "--from", tiny_lm, "--set", f"base={NAME}").refuses(f"has no revision {revision}")
     with pytest.raises(storyend.StoryEndError, match="has no revision"):
         download_size(NAME, revision)
 

@@ -105,22 +105,15 @@ class Adapted(NeuralModel):
         if self.network.config.model_type in PACKED_PRODUCTS:
             pack_products(self.network, hardware)
 
-    @staticmethod
-    def base_for(folder: Path, config: AdaptedConfig) -> Base:
-        """The base model of the checkpoint in `folder`, for which `config` may name another.
-
-        A mirror may lack the revision that the checkpoint names, so the main branch may stand in for that one.
-        """
-        is_pinned = config.revision == _stored_config(folder, config)["revision"]
-        return find_base(config.base, config.revision, or_main=is_pinned)
-
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:
         weights, _ = checkpoint.read_tensors(folder / checkpoint.WEIGHTS)
+        has_manifest = (folder / checkpoint.CONFIG).exists()
+        trained_on = checkpoint.read_manifest(folder).config if has_manifest else dict(config)
+        # A mirror may lack the checkpoint's own revision. One that the user asks for instead must exist.
+        base = find_base(config.base, config.revision, or_main=config.revision == trained_on["revision"])
         with torch.random.fork_rng(devices=[]):
-            model = cls(config, cls.base_for(folder, config))
-        base = model.base
-        trained_on = _stored_config(folder, config)
+            model = cls(config, base)
         expected = _described(trained_on["base"], trained_on["revision"])
         if _shapes(weights) != _shapes(model.state_dict()):
             raise StoryEndError(f"the adapter in {folder} does not fit {base.name}. Give it {expected}.")
@@ -135,11 +128,6 @@ class Adapted(NeuralModel):
             )
         model.load_state_dict(weights)
         return model.eval()
-
-
-def _stored_config(folder: Path, default: AdaptedConfig) -> dict[str, Any]:
-    has_manifest = (folder / checkpoint.CONFIG).exists()
-    return checkpoint.read_manifest(folder).config if has_manifest else dict(default)
 
 
 def _shapes(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Size]:

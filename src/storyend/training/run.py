@@ -21,6 +21,7 @@ from storyend.models.base import FittedModel, Model, NeuralModel, Stage
 from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
 from storyend.pretrained import PREFIX
+from storyend.pretrained.hub_errors import HubRefused, HubUnreachable
 from storyend.records import Record, Trained
 from storyend.settings import Settings
 from storyend.sources.table import load_trainable
@@ -285,6 +286,8 @@ def _continued(base: TorchModel, config: Any) -> NeuralModel:
         raise refusal(settled)
     try:
         model: NeuralModel = type(base.model).load(base.folder, config)
+    except (HubRefused, HubUnreachable):
+        raise
     except StoryEndError as error:
         raise refusal(changed) from error
     return model
