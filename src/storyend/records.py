@@ -166,26 +166,63 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """A figure, its 95% interval, and its paired test against the first system."""
+    """A figure, its 95% interval, and its paired test against the first system.
+
+    `p_adjusted` is corrected for the number of systems that are tested. For a system with several seeds, `value` is
+    the mean of `seeds`. `items` has each item's own score, and is not in JSON.
+    """
 
     value: float
     low: float | None = None
     high: float | None = None
     p: float | None = None
+    p_adjusted: float | None = None
+    seeds: tuple[float, ...] = ()
+    items: tuple[float, ...] = field(default=(), compare=False, repr=False)
 
-    def to_dict(self) -> dict[str, float]:
-        return {key: value for key, value in asdict(self).items() if value is not None}
+    def to_dict(self) -> dict[str, Any]:
+        figures = {"value": self.value, "low": self.low, "high": self.high, "p": self.p, "p_adjusted": self.p_adjusted}
+        entries = {**figures, "seeds": list(self.seeds) or None}
+        return {key: value for key, value in entries.items() if value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """A text, and the share of a system's endings that have it, from 0 to 1."""
+
+    text: str
+    share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Commonest:
+    """A system's commonest ending, counted without its first word, and its commonest phrases."""
+
+    ending: Share
+    phrases: tuple[Share, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ending": asdict(self.ending), "phrases": [asdict(phrase) for phrase in self.phrases]}
 
 
 @dataclass(frozen=True, slots=True)
 class System:
+    """`outputs` are those of the first of its `seeds`. `commonest` is there for written endings."""
+
     name: str
     metrics: Mapping[str, Score]
     outputs: tuple[str, ...] = field(default=(), repr=False)
+    commonest: Commonest | None = None
+    seeds: int = 1
 
     def to_dict(self) -> dict[str, Any]:
         metrics = {name: score.to_dict() for name, score in self.metrics.items()}
-        return {"name": self.name, "metrics": metrics}
+        entry: dict[str, Any] = {"name": self.name, "metrics": metrics}
+        if self.seeds > 1:
+            entry["seeds"] = self.seeds
+        if self.commonest:
+            entry["commonest"] = self.commonest.to_dict()
+        return entry
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,7 +49,7 @@ def test_json_lists_models_then_outputs_with_tests_after_the_first(tmp_path, tin
     assert "convention:story|count:8" in report["signature"]
     assert report["systems"][0]["metrics"]["bleu2"].keys() == {"value", "low", "high"}
     assert report["systems"][1]["metrics"]["bleu4"] == pytest.approx(
-        {"value": 100, "low": 100, "high": 100, "p": 1 / 1001}
+        {"value": 100, "low": 100, "high": 100, "p": 1 / 1001, "p_adjusted": 1 / 1001}
     )
     assert [(row["reference"], row["gold"]) for row in toys.read_csv(tmp_path / "i.csv")] == [
         (r, r) for r in REFERENCES

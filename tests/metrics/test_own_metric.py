@@ -45,11 +45,11 @@ def test_the_documented_metric_is_in_every_format_with_its_interval_and_paired_t
     assert people["p"] == pytest.approx(1 / 1001)
 
     titles = ["new words", "95% interval", "p"]
-    cells = [f"{people['value']:.1f}", f"{people['low']:.1f} to {people['high']:.1f}", "0.001"]
+    cells = [f"{people['value']:.1f}", f"{people['low']:.1f} to {people['high']:.1f}", "< 0.001"]
     for row in (titles, cells):
         assert " ".join(row) in " ".join(text.split())
-        assert " | ".join(row) in report_as("markdown")
-        assert " & ".join(row).replace("%", r"\%") in report_as("latex")
+        assert " | ".join(row) in report_as("markdown").replace(r"\<", "<")
+        assert " & ".join(row).replace("%", r"\%").replace("<", r"\textless{}") in report_as("latex")
 
 
 def test_a_metric_gets_the_raw_text_and_the_tokens():

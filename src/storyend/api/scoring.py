@@ -25,6 +25,7 @@ from storyend.api.resuming import result_options, resumable
 from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, loaded_model, named_outputs
 from storyend.api.unused import warn_of_unused, warn_of_unused_loading
 from storyend.errors import StoryEndError, require_one_of
+from storyend.evaluation.added_metrics import MetricLike, requested_metrics
 from storyend.evaluation.comparison import Comparison
 from storyend.evaluation.tasks import TASKS
 from storyend.files.memory import Data, is_file
@@ -58,6 +59,7 @@ def evaluate(
     outputs: SystemOutputs | None = None,
     output_column: str | None = None,
     baselines: bool = False,
+    metric: MetricLike | Iterable[MetricLike] = (),
     convention: str = "story",
     judge: JudgeLike | None = None,
     grader: JudgeLike | None = None,
@@ -79,14 +81,15 @@ def evaluate(
         data: A file, open or by name, a DataFrame, a dataset, or a list or dict of stories or of reference endings.
         model: A model to run, or several: names, folders, loaded models or functions.
         outputs: What other systems wrote or chose: a file, a table, a list, or a dict by id; several of those; or a
-            mapping from names to them.
+            mapping from names to them. Several under one name are that system's seeds.
         output_column: The column of `outputs` to score. By default, it is found by its name and its content.
         baselines: Whether to add the papers' systems, on the standard test set.
+        metric: Metrics to add to the defaults, by name, as `package.module:function`, or as functions.
         convention: How text is cut into tokens: `story`, `whitespace` or `13a`.
         judge: A judge that picks among each writer's candidates.
         grader: A judge that adds a column: how often it prefers a system's ending to the reference.
         swap_stories: Whether to give each cloze item another item's story, to measure what style alone is worth.
-        items: A file for each reference and every system's output.
+        items: A file for each reference, and every system's output and scores.
         output: A file to write the report to as well; `-` is standard output.
         format: `text`, `json`, `markdown` or `latex`. By default, the output's extension, else text.
         resume: Whether to go on with an interrupted run, which had a file as its `output` or `items`.
@@ -95,6 +98,7 @@ def evaluate(
         **options: How to read the data, what to write and how to search.
     """
     require_one_of("--convention", convention, CONVENTIONS)
+    metrics = requested_metrics(listed(metric), listed(plugin))
     engine, other_options = split_engine_options(options)
     read_options, write_options = split_options(other_options)
     request = Request.of(write_options)
@@ -107,6 +111,8 @@ def evaluate(
     inputs += model_files(*models, judge, grader) + request.files()
     records = [row for row in rows if not isinstance(row, BadRow)]
     _require_usable(records, kind, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories)
+    if metrics and kind != "stories":
+        raise StoryEndError("--metric is for written endings, and this data has none. Leave it out.")
     if items is not None and output is not None and os.path.realpath(items) == os.path.realpath(output):
         raise StoryEndError("--items and --output name the same file. Name two.")
     if not (models and kind == "stories"):
@@ -134,12 +140,14 @@ def evaluate(
         items_sink = stack.enter_context(open_sink(items, None, _ITEM_FORMATS, inputs)) if items else None
         task = TASKS[kind](_swapped(records) if swap_stories else records, convention)
         given_outputs = []
-        for name, source, _ in named:
+        for name, source, is_seed in named:
             texts = lined_up(name, source, rows, choices=kind != "stories", column=output_column)
-            given_outputs.append((name, task.checked(name, texts)))
+            given_outputs.append((name, task.checked(name, texts), is_seed))
         baseline_outputs = shipped(records, kind) if baselines else {}
 
-        warn_of_unused_loading(loading, [*models, judge, grader])
+        metric_models = [f"hf:{requested.model}" for requested in metrics if requested.model]
+        warn_of_unused_loading(loading, [*models, judge, grader, *metric_models])
+        task.added_metrics = {requested.key: requested.load(loading.device) for requested in metrics}
         reranker = None if judge is None else as_judge(judge, replace(loading, base=None))
         grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None), journal)
         task.write_options = {"seed": 0, **write_options, "judge": reranker}
@@ -159,13 +167,13 @@ def evaluate(
                 comparison.check_options(system, {**write_options, "seed": None})
         for system in systems:
             comparison.add_model(system, on_step)
-        for name, checked in given_outputs:
-            comparison.add_given(name, checked)
+        for name, checked, is_seed in given_outputs:
+            comparison.add_given(name, checked, is_seed=is_seed)
         for name, texts in baseline_outputs.items():
             comparison.add(name, texts, warn=False)  # the user could fix nothing in them
         report = comparison.report(grading_judge)
         if items_sink:
-            comparison.save_items(items_sink)
+            comparison.save_items(items_sink, report)
         if output is not None or format is not None:
             sink.write_lines(_RENDERERS[sink.format](report))
     return report

@@ -28,8 +28,16 @@ def evaluate(
     outputs: Outputs = None,
     output_column: OutputColumn = None,
     baselines: Baselines = False,
+    metric: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Add meteor, rouge1, rouge2, cider, chrf, bertscore, perplexity or package.module:function; "
+            "may be repeated.",
+        ),
+    ] = None,
     convention: Annotated[str, Option(metavar="story|whitespace|13a", help="How text is cut into tokens.")] = "story",
-    items: Annotated[str | None, Option(metavar="FILE", help="Save each reference and every system's output.")] = None,
+    items: Annotated[str | None, Option(metavar="FILE", help="Save each item's outputs and scores.")] = None,
     grader: Annotated[
         str | None, Option(metavar="JUDGE", help="Add how often this judge prefers an ending to the reference.")
     ] = None,
@@ -38,7 +46,10 @@ def evaluate(
     ] = False,
     **flags: Any,
 ) -> None:
-    """Score models and files of outputs alike, beside floors that need no model."""
+    """Score models and files of outputs alike, beside floors that need no model.
+
+    Files of outputs under the same NAME are seeds of one system.
+    """
     from storyend.api.systems import name_and_file
 
     with progress_bar("scoring", wanted=bool(model) or not outputs) as on_step:
@@ -48,6 +59,7 @@ def evaluate(
             outputs=[name_and_file(text) for text in outputs or ()],
             output_column=output_column,
             baselines=baselines,
+            metric=metric or (),
             convention=convention,
             items=items,
             grader=grader,

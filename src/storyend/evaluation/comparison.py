@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, zip_longest
 
 from storyend.evaluation.inspection import record_id
 from storyend.evaluation.tasks import Task
@@ -20,7 +22,6 @@ from storyend.text.cleaning import TOKEN, clean
 from storyend.text.stories import record_key
 
 log = logging.getLogger(__name__)
-_ITEM_COLUMNS = ("id", "story", "reference")
 
 
 class Comparison:
@@ -30,9 +31,11 @@ class Comparison:
         self.task = task
         self.systems: dict[str, Sequence[str]] = {}
         self.warnings: list[str] = []
+        self._later_seeds: dict[str, list[Sequence[str]]] = {}
+        self._seeded_names: dict[str, str] = {}  # from the name that was given to the one in `systems`
 
-    def add(self, name: str, outputs: Sequence[str], *, warn: bool = True) -> None:
-        """Adds a system's `outputs`. A `name` that is taken gets a number. `warn` checks for common mistakes."""
+    def add(self, name: str, outputs: Sequence[str], *, warn: bool = True) -> str:
+        """Adds a system's `outputs`, and returns its name, numbered if it was taken. `warn` checks for mistakes."""
         unique_name = name
         number = 1
         while unique_name in self.systems:
@@ -42,12 +45,22 @@ class Comparison:
         if warn:
             for warning in self.task.warnings(outputs):
                 self._warn(f"{unique_name}: {warning}")
+        return unique_name
 
-    def add_given(self, name: str, outputs: Sequence[str]) -> None:
-        """Adds the outputs of another program, which may be in the wrong order."""
-        self.add(name, outputs)
-        if warning := self.task.order_warning(outputs):
-            self._warn(f"{name}: {warning}")
+    def add_given(self, name: str, outputs: Sequence[str], *, is_seed: bool) -> None:
+        """Adds the outputs of another program. With `is_seed`, all those of one `name` are seeds of one system."""
+        if is_seed and name in self._seeded_names:
+            system = self._seeded_names[name]
+            label = _run_label(system, len(self._runs(system)) + 1)
+            if outputs in self._runs(system):
+                self._warn(f"{label}: its outputs are those of an earlier seed, so the seeds seem to agree.")
+            self._later_seeds.setdefault(system, []).append(outputs)
+        else:
+            label = self.add(name, outputs, warn=False)
+            if is_seed:
+                self._seeded_names[name] = label
+        for warning in filter(None, [*self.task.warnings(outputs), self.task.order_warning(outputs)]):
+            self._warn(f"{label}: {warning}")
 
     def add_model(self, loaded: Loaded, on_step: Callable[[int, int], None]) -> None:
         """Runs a model and adds its outputs. `on_step` is called with the number of items done and the total."""
@@ -77,15 +90,19 @@ class Comparison:
         """Scores the systems and the task's floors. A `grader` also compares each ending with the reference."""
         floors = self.task.floors()
         names = [*self.systems, *floors]
-        all_outputs = [*self.systems.values(), *floors.values()]
-        all_scores = self.task.scores(all_outputs)
+        runs_by_system = [self._runs(name) for name in self.systems]
+        runs_by_system += [[outputs] for outputs in floors.values()]
+        all_runs = list(chain.from_iterable(runs_by_system))
+        seeds = list(map(len, runs_by_system))
+        all_scores = self.task.scores(all_runs, seeds)
         if grader:
-            for scores, grades in zip(all_scores, self._grades(grader, all_outputs), strict=True):
+            for scores, grades in zip(all_scores, self._grades(grader, all_runs, seeds), strict=True):
                 scores.update(grades)
 
         rows = []
-        for name, scores, outputs in zip(names, all_scores, all_outputs, strict=True):
-            rows.append(System(name, scores, tuple(outputs)))
+        for name, scores, runs in zip(names, all_scores, runs_by_system, strict=True):
+            commonest = self.task.commonest(list(chain.from_iterable(runs)))
+            rows.append(System(name, scores, tuple(runs[0]), commonest, len(runs)))
         system_count = len(self.systems)
         return Report(
             count=len(self.task.records),
@@ -95,26 +112,47 @@ class Comparison:
             warnings=tuple(self.warnings),
         )
 
-    def save_items(self, sink: Sink) -> None:
-        """Writes one row for each item to `sink`: its id, its story, its reference and each system's output."""
-        system_columns = [f"{name} (system)" if name in _ITEM_COLUMNS else name for name in self.systems]
-        columns = [*_ITEM_COLUMNS, *system_columns]
-        ids = [record_id(record, number) for number, record in enumerate(self.task.records, start=1)]
-        texts = [_record_text(record) for record in self.task.records]
-        rows = zip(ids, texts, self.task.references(), *self.systems.values(), strict=True)
+    def save_items(self, sink: Sink, report: Report) -> None:
+        """Writes one row for each item to `sink`: its id, story and references, each output, then each score."""
+        records = self.task.records
+        columns: dict[str, Sequence[object]] = {
+            "id": [record_id(record, number) for number, record in enumerate(records, start=1)],
+            "story": [_record_text(record) for record in records],
+            "reference": self.task.references(),
+        }
+        other_endings = [record.other_endings for record in records if isinstance(record, Story)]
+        for number, references in enumerate(zip_longest(*other_endings), start=2):
+            columns[f"reference_{number}"] = references
+        for name in self.systems:
+            for number, outputs in enumerate(self._runs(name), start=1):
+                label = _run_label(name, number)
+                columns[f"{label} (system)" if label in columns else label] = outputs
+        for system in report.systems:
+            for key, score in system.metrics.items():
+                if score.items:
+                    columns[f"{system.name} {key}"] = [value if math.isfinite(value) else None for value in score.items]
+
+        rows = zip(*columns.values(), strict=True)
         if sink.format in ("json", "jsonl"):
             sink.write_objects(dict(zip(columns, row, strict=True)) for row in rows)
         else:
-            sink.write_table(columns, rows)
+            sink.write_table(list(columns), rows)
 
-    def _grades(self, grader: Judge, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
+    def _runs(self, name: str) -> list[Sequence[str]]:
+        return [self.systems[name], *self._later_seeds.get(name, ())]
+
+    def _grades(self, grader: Judge, runs: Sequence[Sequence[str]], seeds: Sequence[int]) -> list[dict[str, Score]]:
         stories = [record for record in self.task.records if isinstance(record, Story)]
-        credits_by_system = [_grader_credits(grader, stories, endings) for endings in systems]
-        return score_systems(credits_by_system, GRADER_METRICS)
+        credits_by_run = [_grader_credits(grader, stories, endings) for endings in runs]
+        return score_systems(credits_by_run, GRADER_METRICS, seeds)
 
     def _warn(self, warning: str) -> None:
         self.warnings.append(warning)
         log.warning("%s", warning)
+
+
+def _run_label(system: str, number: int) -> str:
+    return system if number == 1 else f"{system} (seed {number})"
 
 
 def _record_text(record: Record) -> str:

@@ -15,15 +15,17 @@ from importlib import metadata
 from typing import Any, ClassVar, Generic, TypeVar
 
 from storyend.errors import StoryEndError
+from storyend.evaluation.added_metrics import Added
 from storyend.evaluation.floors import choice_floors, ending_floors, pair_floors
 from storyend.evaluation.pitfalls import has_spaced_punctuation, order_warning, pitfalls
 from storyend.inference.judge import Judge
 from storyend.inference.writer import Writer
 from storyend.metrics.attachment import ParseItem
+from storyend.metrics.commonest import collapse_warning, commonest
 from storyend.metrics.conventions import CONVENTIONS
 from storyend.metrics.scoring import ending_items, score_systems
 from storyend.metrics.table import CHOICE_METRICS, METRICS, PARSE_METRICS
-from storyend.records import NLI_LABELS, Choice, Pair, Record, Score, Story, Tree, Written
+from storyend.records import NLI_LABELS, Choice, Commonest, Pair, Record, Score, Story, Tree, Written
 from storyend.sources.base import Kind, Loaded, LoadOptions
 from storyend.storage.journal import Journal
 
@@ -39,7 +41,7 @@ class Task(ABC, Generic[RecordT]):
 
     `wants` names the kind of model that it tests. `records` are its items. `convention` names the tokeniser for
     written endings, and `write_options` are passed to a writer. `load_options` are for a judge that a writer brings.
-    Writers and judges keep their results in `journal`.
+    Writers and judges keep their results in `journal`. `added_metrics` follow the defaults for written endings.
     """
 
     wants: ClassVar[Kind]
@@ -48,6 +50,7 @@ class Task(ABC, Generic[RecordT]):
     write_options: Mapping[str, Any] = field(default_factory=dict)
     load_options: LoadOptions = field(default_factory=LoadOptions)
     journal: Journal | None = None
+    added_metrics: Mapping[str, Added] = field(default_factory=dict)
 
     @abstractmethod
     def references(self) -> list[str]:
@@ -58,8 +61,11 @@ class Task(ABC, Generic[RecordT]):
         """A model's output for each item."""
 
     @abstractmethod
-    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
-        """Each system's scores, from its outputs. The paired tests are against the first system."""
+    def scores(self, runs: Sequence[Sequence[str]], seeds: Sequence[int] | None = None) -> list[dict[str, Score]]:
+        """Each system's scores, from its runs' outputs. The paired tests are against the first system.
+
+        `seeds` says how many of the runs, in order, belong to each system; by default, one.
+        """
 
     @abstractmethod
     def signature(self) -> str:
@@ -76,6 +82,10 @@ class Task(ABC, Generic[RecordT]):
     def warnings(self, outputs: Sequence[str]) -> Iterable[str]:
         """What in a system's outputs would make its score misleading."""
         return ()
+
+    def commonest(self, outputs: Sequence[str]) -> Commonest | None:
+        """What a system writes most often."""
+        return None
 
     def order_warning(self, outputs: Sequence[str]) -> str | None:
         """A warning if another program's outputs seem to be in another order than the items."""
@@ -101,17 +111,21 @@ class Endings(Task[Story]):
             if isinstance(result, Written):
                 yield result.endings[0].text if result.endings else ""
 
-    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
+    def scores(self, runs: Sequence[Sequence[str]], seeds: Sequence[int] | None = None) -> list[dict[str, Score]]:
         stories = [str(story) for story in self.records]
         references = [story.references for story in self.records]
-        return score_systems(ending_items(stories, systems, references, self.convention), METRICS)
+        metrics = METRICS | {name: added.metric for name, added in self.added_metrics.items()}
+        return score_systems(ending_items(stories, runs, references, self.convention), metrics, seeds)
 
     def signature(self) -> str:
         tokenise = CONVENTIONS[self.convention]
         references = []
         for story in self.records:
             references.append("\t".join(" ".join(tokenise(reference)) for reference in story.references))
-        return self._signature(f"convention:{self.convention}", references)
+        signature = self._signature(f"convention:{self.convention}", references)
+        if self.added_metrics:
+            signature += "|metrics:" + ",".join(sorted(added.signature for added in self.added_metrics.values()))
+        return signature
 
     def floors(self) -> dict[str, list[str]]:
         if not all(story.sentences for story in self.records):
@@ -124,7 +138,12 @@ class Endings(Task[Story]):
         return floors
 
     def warnings(self, outputs: Sequence[str]) -> Iterable[str]:
-        return pitfalls(outputs, self.records, self.convention)
+        yield from pitfalls(outputs, self.records, self.convention)
+        if warning := collapse_warning(outputs, self.references()):
+            yield warning
+
+    def commonest(self, outputs: Sequence[str]) -> Commonest:
+        return commonest(outputs)
 
     def order_warning(self, outputs: Sequence[str]) -> str | None:
         return order_warning(outputs, self.records)
@@ -143,8 +162,8 @@ class Choices(Task[Story]):
             assert isinstance(choice, Choice)
             yield " ".join(str(number) for number, rank in enumerate(choice.ranks, start=1) if rank == 1)
 
-    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
-        return _accuracies(systems, self.references())
+    def scores(self, runs: Sequence[Sequence[str]], seeds: Sequence[int] | None = None) -> list[dict[str, Score]]:
+        return _accuracies(runs, self.references(), seeds)
 
     def signature(self) -> str:
         right_endings = [story.candidates[story.label - 1] for story in self.records if story.label]
@@ -177,8 +196,8 @@ class Pairs(Task[Pair]):
             for probabilities in loaded.entailments(self.records[start : start + _BATCH]):
                 yield NLI_LABELS[probabilities.index(max(probabilities))]
 
-    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
-        return _accuracies(systems, self.references())
+    def scores(self, runs: Sequence[Sequence[str]], seeds: Sequence[int] | None = None) -> list[dict[str, Score]]:
+        return _accuracies(runs, self.references(), seeds)
 
     def signature(self) -> str:
         return self._signature("accuracy", (f"{pair.hypothesis} {pair.label}" for pair in self.records))
@@ -211,12 +230,12 @@ class Parses(Task[Tree]):
     def run(self, loaded: Loaded) -> Iterator[str]:
         return (_tree_as_json(tree) for tree in loaded.reparse(self.records))
 
-    def scores(self, systems: Sequence[Sequence[str]]) -> list[dict[str, Score]]:
+    def scores(self, runs: Sequence[Sequence[str]], seeds: Sequence[int] | None = None) -> list[dict[str, Score]]:
         items_by_system = []
-        for outputs in systems:
+        for outputs in runs:
             parsed_trees = [Tree(*json.loads(output)) for output in outputs]
             items_by_system.append([ParseItem(*trees) for trees in zip(parsed_trees, self.records, strict=True)])
-        return score_systems(items_by_system, PARSE_METRICS)
+        return score_systems(items_by_system, PARSE_METRICS, seeds)
 
     def signature(self) -> str:
         return self._signature("attachment", self.references())
@@ -225,9 +244,11 @@ class Parses(Task[Tree]):
         raise StoryEndError("a treebank scores parsers only. Pass --model in place of --outputs.")
 
 
-def _accuracies(systems: Sequence[Sequence[str]], references: Sequence[str]) -> list[dict[str, Score]]:
-    credits_by_system = [list(map(_credit, outputs, references)) for outputs in systems]
-    return score_systems(credits_by_system, CHOICE_METRICS)
+def _accuracies(
+    runs: Sequence[Sequence[str]], references: Sequence[str], seeds: Sequence[int] | None
+) -> list[dict[str, Score]]:
+    credits_by_run = [list(map(_credit, outputs, references)) for outputs in runs]
+    return score_systems(credits_by_run, CHOICE_METRICS, seeds)
 
 
 def _credit(output: str, reference: str) -> float:

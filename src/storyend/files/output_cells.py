@@ -27,7 +27,7 @@ def ending_text(value: object) -> str:
             if key in value:
                 return ending_text(value[key])
         raise StoryEndError(f"it holds {str(value)[:60]}, and no text. Give the ending as text.")
-    return cell_text(value)
+    return cell_text(value).replace("\0", "")
 
 
 def choice_text(cells: Cells, column: str) -> str:

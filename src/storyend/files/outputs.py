@@ -51,6 +51,8 @@ def read_outputs(
             return outputs
 
     rows = _sound_rows(source.name, table)
+    if not rows:
+        raise StoryEndError(f"{source.name} has no outputs. Give one for every row of the data.")
     has_no_columns = table.origin is None and list(table.columns) in (["story"], ["id", _BY_ID])
     if column is None or has_no_columns:
         column = output_column(source.name, table, rows, stories, choices=choices)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from storyend.metrics.bootstrap import Aggregate, ratio
 
 ItemT = TypeVar("ItemT")
+Ngram = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,19 @@ class CorpusMetric(Generic[ItemT]):
 
 
 TableEntry: TypeAlias = Metric[ItemT] | CorpusMetric[ItemT]
+
+
+@dataclass(frozen=True)
+class ModelMetric:
+    """A `Metric` whose statistics come from a pretrained model, which is `default_model` unless a user names one."""
+
+    title: str
+    default_model: str
+    aggregate: Aggregate
+
+
+def count_ngrams(tokens: Sequence[str], order: int) -> Counter[Ngram]:
+    return Counter(tuple(tokens[start : start + order]) for start in range(len(tokens) - order + 1))
 
 
 def mean_metric(

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from storyend.errors import StoryEndError
 from storyend.metrics.base import CorpusMetric, Item, ItemT, Metric, TableEntry
-from storyend.metrics.bootstrap import Aggregate, Statistics, bootstrap
+from storyend.metrics.bootstrap import Aggregate, Statistics, bootstrap, run_slices
 from storyend.metrics.conventions import CONVENTIONS
 from storyend.records import Score
 
@@ -37,18 +39,23 @@ def ending_items(
 
 
 def score_systems(
-    systems: Sequence[Sequence[ItemT]], metrics: Mapping[str, TableEntry[ItemT]]
+    runs: Sequence[Sequence[ItemT]], metrics: Mapping[str, TableEntry[ItemT]], seeds: Sequence[int] | None = None
 ) -> list[dict[str, Score]]:
-    """Each system's scores, in the order of `metrics`. `systems` has each system's items, for the same stories."""
+    """Each system's scores, in the order of `metrics`.
+
+    `runs` has each run's items, for the same stories. `seeds` is as for `bootstrap`: by default, a run is a system.
+    """
+    seeds = seeds or [1] * len(runs)
     resampled_metrics = {name: metric for name, metric in metrics.items() if isinstance(metric, Metric)}
-    resampled_scores = _resampled_scores(systems, resampled_metrics)
+    resampled_scores = _resampled_scores(runs, resampled_metrics, seeds)
 
     scores_by_system = []
-    for index, items in enumerate(systems):
+    for index, system in enumerate(run_slices(seeds)):
         scores = {}
         for name, metric in metrics.items():
             if isinstance(metric, CorpusMetric):
-                scores[name] = Score(float(metric.score(items)))
+                values = tuple(float(metric.score(items)) for items in runs[system])
+                scores[name] = Score(fmean(values), seeds=values if len(values) > 1 else ())
             else:
                 scores[name] = resampled_scores[index][name]
         scores_by_system.append(scores)
@@ -56,7 +63,7 @@ def score_systems(
 
 
 def _resampled_scores(
-    systems: Sequence[Sequence[ItemT]], metrics: Mapping[str, Metric[ItemT]]
+    runs: Sequence[Sequence[ItemT]], metrics: Mapping[str, Metric[ItemT]], seeds: Sequence[int]
 ) -> list[dict[str, Score]]:
     """Lays all the metrics' statistics side by side, so that one bootstrap serves them all."""
     if not metrics:
@@ -67,13 +74,19 @@ def _resampled_scores(
     aggregates = {}
     for name, metric in metrics.items():
         if metric.statistics not in columns_by_function:
-            block = _checked_statistics(name, metric, systems)
+            block = _checked_statistics(name, metric, runs)
             blocks.append(block)
             columns_by_function[metric.statistics] = slice(column_count, column_count + block.shape[-1])
             column_count += block.shape[-1]
         aggregates[name] = _checked_aggregate(name, metric, columns_by_function[metric.statistics])
     statistics = np.concatenate(blocks, axis=-1)
-    return bootstrap(list(statistics), aggregates)
+    scores_by_system = bootstrap(list(statistics), aggregates, seeds)
+    for scores, system in zip(scores_by_system, run_slices(seeds), strict=True):
+        for name, aggregate in aggregates.items():
+            with np.errstate(all="ignore"):  # a user's aggregate may have no value for one item alone
+                item_scores = np.mean([aggregate(run) for run in statistics[system]], axis=0)
+            scores[name] = replace(scores[name], items=tuple(item_scores.tolist()))
+    return scores_by_system
 
 
 def _checked_statistics(name: str, metric: Metric[ItemT], systems: Sequence[Sequence[ItemT]]) -> Statistics:

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from storyend.metrics.attachment import LAS, UAS, ParseItem
-from storyend.metrics.base import Item, Metric, TableEntry, mean_metric
+from storyend.metrics.base import Item, Metric, ModelMetric, TableEntry, mean_metric
 from storyend.metrics.bleu import LENGTH_RATIO, bleu
+from storyend.metrics.bootstrap import ratio
+from storyend.metrics.chrf import CHRF
+from storyend.metrics.cider import CIDER
 from storyend.metrics.distinct import distinct
-from storyend.metrics.rouge import ROUGE_L
+from storyend.metrics.meteor import METEOR
+from storyend.metrics.rouge import ROUGE_L, rouge_n
 
 # The metrics of written endings. A user's program may add entries.
 METRICS: dict[str, TableEntry[Item]] = {
@@ -19,6 +25,20 @@ METRICS: dict[str, TableEntry[Item]] = {
     "distinct1": distinct(1),
     "distinct2": distinct(2),
     "length_ratio": LENGTH_RATIO,
+}
+
+# `--metric` adds these.
+OPTIONAL_METRICS: dict[str, TableEntry[Item]] = {
+    "meteor": METEOR,
+    "rouge1": rouge_n(1),
+    "rouge2": rouge_n(2),
+    "cider": CIDER,
+    "chrf": CHRF,
+}
+_MEAN_LOSS = ratio(0, 1, scale=1)
+MODEL_METRICS: dict[str, ModelMetric] = {
+    "bertscore": ModelMetric("BERTScore", "FacebookAI/roberta-base", ratio(0, 1)),
+    "perplexity": ModelMetric("perplexity", "openai-community/gpt2", lambda totals: np.exp(_MEAN_LOSS(totals))),
 }
 
 # For these two, an item is the credit that an output earned, from 0 to 1.
@@ -42,8 +62,10 @@ class Column(NamedTuple):
 
 def metric_column(name: str) -> Column:
     """How a table shows the metric whose key is `name`."""
-    for table in (METRICS, GRADER_METRICS, CHOICE_METRICS, PARSE_METRICS):
+    for table in (METRICS, OPTIONAL_METRICS, GRADER_METRICS, CHOICE_METRICS, PARSE_METRICS):
         if name in table:
             metric = table[name]
             return Column(metric.title, metric.digits, isinstance(metric, Metric) and metric.headline)
-    raise KeyError(name)
+    if name in MODEL_METRICS:
+        return Column(MODEL_METRICS[name].title, digits=2, headline=True)
+    return Column(name, digits=3, headline=True)  # a user's function

@@ -88,6 +88,8 @@ def notes(data: TableData) -> list[str]:
     main_metric = _MAIN_METRICS[data["task"]]
     if any("p" in row["figures"][main_metric] for row in data["rows"]):
         lines.append(f"p is a paired bootstrap test against the row {REFERENCE_ROWS[data['task']]}.")
+    if any("p_adjusted" in row["figures"][main_metric] for row in data["rows"]):
+        lines.append("p is adjusted for the number of rows that were tested against it.")
 
     titles_by_cpu: dict[str, list[str]] = {}
     for row in data["rows"]:

@@ -2,35 +2,33 @@
 
 from __future__ import annotations
 
+from storyend.metrics.bootstrap import SMALLEST_P
 from storyend.metrics.table import Column, metric_column
 from storyend.records import Rated, Report, Score, System
 from storyend.render.tables import latex_table, markdown_table
-from storyend.render.terminal import aligned
+from storyend.render.terminal import aligned, visible
 
 INTERVAL_TITLE = "95% interval"
-_P_NOTE = "p is a paired bootstrap test against the first system."
+_P_NOTE = "p is a paired bootstrap test against the first system, adjusted for the number of systems."
 _RATING_COLUMNS = {"grammar": Column("Gram", 2, headline=True), "logic": Column("Logic", 2, headline=True)}
 
 
 def report_text(report: Report) -> list[str]:
     """The lines of the report as aligned text, with its signature."""
     rows = _report_rows(report)
-    lines = [*aligned(rows, right=range(1, len(rows[0]))), ""]
-    if _has_paired_tests(report):
-        lines.append(_P_NOTE)
-    return [*lines, report.signature]
+    return [*aligned(rows, right=range(1, len(rows[0]))), "", *_notes(report), visible(report.signature)]
 
 
 def report_markdown(report: Report) -> list[str]:
     """The lines of the report as a Markdown table, with its signature."""
-    return [*markdown_table(_report_rows(report)), "", f"`{report.signature}`"]
+    return [*markdown_table(_report_rows(report), _notes(report)), "", f"`{report.signature}`"]
 
 
 def report_latex(report: Report) -> list[str]:
     """The lines of the report as a LaTeX `tabular`, with its signature in a comment."""
     header, *rows = _report_rows(report)
     system_count = len(report.systems)
-    return latex_table([header], rows[:system_count], rows[system_count:], comments=[report.signature])
+    return latex_table([header], rows[:system_count], rows[system_count:], comments=[report.signature, *_notes(report)])
 
 
 def rated_lines(rated: Rated, format: str) -> list[str]:
@@ -60,8 +58,19 @@ def interval_cell(score: Score, column: Column) -> str:
 
 
 def p_cell(score: Score) -> str:
-    """The score's p-value, or an empty cell where it has none."""
-    return "" if score.p is None else f"{score.p:.3f}"
+    """The score's p-value, adjusted where it has been, or an empty cell where it has none."""
+    p = score.p if score.p_adjusted is None else score.p_adjusted
+    if p is None:
+        return ""
+    return "< 0.001" if p <= SMALLEST_P else f"{p:.3f}"
+
+
+def _notes(report: Report) -> list[str]:
+    return [_P_NOTE] if _has_paired_tests(report) else []
+
+
+def _label(system: System) -> str:
+    return system.name if system.seeds == 1 else f"{system.name} (mean of {system.seeds} seeds)"
 
 
 def _report_rows(report: Report) -> list[list[str]]:
@@ -69,7 +78,7 @@ def _report_rows(report: Report) -> list[list[str]]:
     columns = _columns(report)
     with_p = _has_paired_tests(report)
     rows = [_header(columns, with_p=with_p)]
-    rows += [_row(system.name, system, columns, with_p=with_p) for system in report.systems]
+    rows += [_row(_label(system), system, columns, with_p=with_p) for system in report.systems]
     rows += [_row(f"floor: {floor.name}", floor, columns, with_p=with_p) for floor in report.floors]
     return rows
 

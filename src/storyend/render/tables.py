@@ -19,6 +19,7 @@ _LATEX_ESCAPES = str.maketrans(
         "_": r"\_",
         "{": r"\{",
         "}": r"\}",
+        "*": "{*}",
         "[": "{[}",
         "]": "{]}",
         "\\": r"\textbackslash{}",

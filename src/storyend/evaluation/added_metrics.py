@@ -1,0 +1,152 @@
+"""The metrics that `--metric` adds. Their names are checked before any work, and their models are loaded later."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
+from typing import NamedTuple, SupportsFloat
+
+from storyend.errors import StoryEndError, suggest
+from storyend.metrics.base import Item, Metric, TableEntry, mean_metric
+from storyend.metrics.meteor import require_wordnet
+from storyend.metrics.table import METRICS, MODEL_METRICS, OPTIONAL_METRICS
+from storyend.plugins import import_plugins
+from storyend.pretrained.extra import require_extra
+
+MetricLike = str | Callable[..., SupportsFloat]
+
+_LIBRARIES = {"meteor": "nltk", "chrf": "sacrebleu"}
+# The layers that BERTScore's authors tuned. Any other model is read at its last layer, unless one is named.
+_BERTSCORE_LAYERS = {"roberta-base": 10, "roberta-large": 17, "distilroberta-base": 5, "distilbert-base-uncased": 5}
+
+
+class Added(NamedTuple):
+    """A metric, and how it is computed, for the signature."""
+
+    metric: TableEntry[Item]
+    signature: str
+
+
+@dataclass(frozen=True)
+class Requested:
+    """A metric by its key in JSON. `load` takes the device. `model` is the pretrained model that it needs, if any."""
+
+    key: str
+    load: Callable[[str | None], Added]
+    model: str | None = None
+
+
+def requested_metrics(given: Iterable[MetricLike], plugins: Iterable[str]) -> list[Requested]:
+    """Checks each name, `NAME=MODEL`, `package.module:function` or function. A plugin may add names."""
+    requested: dict[str, Requested] = {}
+    for metric in dict.fromkeys(given):
+        request = _request(metric, plugins)
+        if request.key in requested:
+            raise StoryEndError(f"two metrics are named {request.key}. Give one of them.")
+        requested[request.key] = request
+    return list(requested.values())
+
+
+def _request(metric: object, plugins: Iterable[str]) -> Requested:
+    if callable(metric):
+        key = getattr(metric, "__name__", type(metric).__name__)
+        if key in (*METRICS, *OPTIONAL_METRICS, *MODEL_METRICS):
+            raise StoryEndError(f"storyend has a metric named {key} already. Rename the function.")
+        return _ready(key, _function_metric(key, metric), key)
+    if not isinstance(metric, str):
+        raise StoryEndError(f"a metric cannot be {type(metric).__name__}. Give its name or a function.")
+
+    name, _, model = metric.partition("=")
+    if name in MODEL_METRICS:
+        require_extra(name, "transformers")
+        model = model or MODEL_METRICS[name].default_model
+        return Requested(name, partial(_load_model_metric, name, model), model)
+    if ":" in metric:
+        return _ready(metric, _function_metric(metric, _imported(metric)), metric)
+
+    if metric not in METRICS and metric not in OPTIONAL_METRICS:
+        import_plugins(plugins)
+    table = METRICS | OPTIONAL_METRICS
+    if metric not in table:
+        names = [*OPTIONAL_METRICS, *MODEL_METRICS]
+        raise StoryEndError(
+            f"there is no metric named {metric}. {suggest(metric, names)} "
+            f"Use {', '.join(names)}, or package.module:function."
+        )
+    if metric == "meteor":
+        require_extra(metric, "nltk")
+        require_wordnet()
+    library = _LIBRARIES.get(metric)
+    signature = f"{metric}({library} {metadata.version(library)})" if library else metric
+    return _ready(metric, table[metric], signature)
+
+
+def _ready(key: str, metric: TableEntry[Item], signature: str) -> Requested:
+    return Requested(key, lambda device: Added(metric, signature))
+
+
+def _load_model_metric(name: str, model: str, device: str | None) -> Added:
+    from storyend.nn.hardware import Hardware
+    from storyend.pretrained.hub import find_base
+    from storyend.pretrained.metrics import BertScore, Perplexity
+
+    torch_device = Hardware.of(device).device
+    if name == "bertscore":
+        model, layer = _model_and_layer(model)
+        base = find_base(model)
+        bertscore = BertScore(base, layer, torch_device)
+        statistics, detail = bertscore.statistics, f" layer {bertscore.layer}"
+    else:
+        base = find_base(model)
+        statistics, detail = Perplexity(base, torch_device).statistics, ""
+    revision = f" {base.revision[:8]}" if base.revision else ""
+    entry = MODEL_METRICS[name]
+    return Added(Metric(entry.title, statistics, entry.aggregate), f"{name}({model}{revision}{detail})")
+
+
+def _model_and_layer(given: str) -> tuple[str, int | None]:
+    """Reads `MODEL[@LAYER]`."""
+    model, _, layer = given.rpartition("@")
+    if model and layer.isdecimal():
+        return model, int(layer)
+    return given, _BERTSCORE_LAYERS.get(given.rpartition("/")[2])
+
+
+def _imported(name: str) -> Callable[..., object]:
+    try:
+        function: object = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise StoryEndError(
+            f"the metric {name} cannot be imported ({error}). Check the name, and put its folder on PYTHONPATH."
+        ) from error
+    if not callable(function):
+        raise StoryEndError(f"the metric {name} is not a function. Name one, as package.module:function.")
+    return function
+
+
+def _function_metric(name: str, function: Callable[..., object]) -> Metric[Item]:
+    """The mean of a user's function, of an `Item` or of the story, the output and the references."""
+    takes_texts = _accepts(function, 3) and not _accepts(function, 1)
+    if not (takes_texts or _accepts(function, 1)):
+        raise StoryEndError(f"the metric {name} takes the wrong arguments. Let it take (story, output, references).")
+
+    def score_item(item: Item) -> float:
+        score = function(item.story, item.output, item.references) if takes_texts else function(item)
+        if not (isinstance(score, SupportsFloat) and math.isfinite(score)):
+            raise StoryEndError(f"the metric {name} returned {score!r:.40}. Return a finite number.")
+        return float(score)
+
+    return mean_metric(name, score_item)
+
+
+def _accepts(function: Callable[..., object], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
