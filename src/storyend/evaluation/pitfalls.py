@@ -88,8 +88,8 @@ def order_warning(outputs: Sequence[str], stories: Sequence[Story]) -> str | Non
     if shared_weight(0) >= 2 * by_chance or _better_shift(outputs, [story.ending or "" for story in stories]):
         return None
     return (
-        "the outputs fit other stories almost as well as their own, so their order may be wrong. "
-        "Give them in the data's order, or with an id column."
+        "the outputs fit other stories almost as well as their own, so their order may be wrong, "
+        "unless the system ignores its story. Give them in the data's order, or with an id column."
     )
 
 
