@@ -63,6 +63,8 @@ def make(kind, folder, *, seed=0, labels=NLI):
         "llama": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama, **common)),
         "chat": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama, **common)),
         "storyteller": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**wide_llama, **common)),
+        # Its frozen output layer has weights large enough for an adapter to overfit.
+        "long-chat": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(**llama | {"max_position_embeddings": 1024}, **common)),
         "gpt2": lambda: hf.GPT2LMHeadModel(hf.GPT2Config(n_positions=256, **small)),
         "bloom": lambda: hf.BloomForCausalLM(hf.BloomConfig(hidden_size=32, n_layer=2, n_head=2, **common)),
         "t5": lambda: hf.T5ForConditionalGeneration(hf.T5Config(**t5, **common)),
@@ -72,7 +74,7 @@ def make(kind, folder, *, seed=0, labels=NLI):
         "bert": lambda: hf.BertForSequenceClassification(hf.BertConfig(**nli)),
         "plain-bert": lambda: hf.BertForMaskedLM(hf.BertConfig(**_ENCODER, initializer_range=0.2, **common)),
     }
-    if kind in ("chat", "storyteller"):
+    if kind in ("chat", "long-chat", "storyteller"):
         words.chat_template = CHAT if kind == "chat" else TURNS
     hf.utils.logging.disable_progress_bar()
     with torch.random.fork_rng(), no_hub_kernels():

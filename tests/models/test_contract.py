@@ -55,6 +55,7 @@ ADAPTED = [
     ("lm", "llama", {}),
     ("lm", "gpt2", {"layers": 1, "rank": 16}),
     ("ke-gpt2", "gpt2", {"rank": 16}),
+    ("storyteller", "long-chat", {"rank": 16}),
     ("cross-encoder", "deberta", {"layers": 2}),
     ("cross-encoder", "plain-bert", {"layers": 1}),
     ("ftlm", "gpt2", {"lm_weight": 0.01}),

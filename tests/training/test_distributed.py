@@ -69,6 +69,7 @@ def test_two_processes_give_one_processs_weights_for_every_architecture(
         "mgcn-dp": (roc, toys.TINY_WRITER | calm),
         "lm": (roc, {"base": tiny_base("llama"), "epochs": 2}),
         "ke-gpt2": (roc, {"base": tiny_base("gpt2"), "knowledge": str(knowledge)}),
+        "storyteller": (roc, {"base": tiny_base("storyteller"), "layers": 1, "half": False}),
         "esim": (nli, toys.TINY_ESIM | calm),
         "logic": (cloze, toys.TINY_LOGIC | calm | {"esim": tiny_esim, "folds": 2}),
         "hepa": (cloze, {"width": 8, "word_width": 8} | calm),
