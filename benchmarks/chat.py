@@ -36,9 +36,9 @@ def storyteller(scratch: Path) -> Iterator[Result]:
 
     def timed(task, *arguments, **options) -> float:
         engine_alone(storyend.Story(("Once.",)), 1)  # leaves only the prompt's fixed part in the cache
-        start = time.perf_counter()
+        start = time.process_time()  # each task is long, so other load would not even out between them
         task(*arguments, **options)
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     generate_many, pieces = writer.loaded.engine.generate_many, []
 
@@ -54,7 +54,7 @@ def storyteller(scratch: Path) -> Iterator[Result]:
         one += timed(writer.write, story)
         alone += timed(engine_alone, story, len(pieces))  # a piece is a token
         four += timed(writer.write, story, judge=lambda story, ending: 0, candidates=4)
-    yield Result("storyteller, seconds for one ending", f"{one / STORIES:.1f}")
+    yield Result("storyteller, CPU seconds for one ending", f"{one / STORIES:.1f}")
     yield at_most(
         "storyteller, time vs llama.cpp alone for the same tokens", one / alone, limits.MAX_STORYTELLER_VS_ENGINE
     )
