@@ -63,7 +63,7 @@ class Hcm(FittedModel, JudgeModel):
         cls, config: HcmConfig, records: Sequence[Story], training: Any, on_step: Callable[[int, int], None]
     ) -> Self:
         if config.stories is None:
-            log.warning("the aspects are learnt from the cloze items alone. For more, pass --set stories=FILE.")
+            log.warning("the aspects are trained on the cloze items alone. For more, pass --set stories=FILE.")
         background = background_stories(config.stories) if config.stories else []
         if background:
             complete_stories = [(*story.sentences, story.ending or "") for story in background]
