@@ -6,6 +6,9 @@ import time
 
 import pytest
 
+from storyend.options import EngineOptions
+from storyend.sources.base import LoadOptions
+from storyend.web.pool import ModelPool
 from tests.stand_in import Reply, Status, prompt_of, stand_in
 from tests.web.conftest import serving
 
@@ -81,3 +84,12 @@ def test_an_upload_keeps_the_other_endings_when_one_story_gets_none(client, upst
         progress = client.get(f"/api/uploads/{progress['id']}").json()
     assert (progress["state"], "1 of 2 stories have no ending" in progress["warnings"][0]) == ("done", True)
     assert client.get(f"/api/uploads/{progress['id']}/file").text.count(ENDING) == 1
+
+
+def test_the_default_models_list_compact_and_still_answer_to_best(upstream, monkeypatch):
+    monkeypatch.setenv("STORYEND_WRITER", "openai:big")
+    pool = ModelPool([], LoadOptions(engine=EngineOptions(base_url=upstream.url)), queue=1)
+    writers = [served.name for served in pool.served if served.kind == "writer"]
+    pool.close(1)
+    assert (writers[0], "storyteller" in writers, "best" in writers) == ("openai:big", True, False)
+    assert pool.find("writer", "best").name == "compact"
