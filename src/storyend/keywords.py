@@ -125,3 +125,8 @@ def described_keywords(*groups: type) -> dict[str, tuple[object, Help]]:
             annotation, help = get_args(hint)
             described[name] = (annotation, help)
     return described
+
+
+def flag_of(keyword: str) -> str:
+    """`top_k` gives `--top-k`."""
+    return "--" + keyword.replace("_", "-")

@@ -10,6 +10,7 @@ from importlib import metadata
 
 from storyend.api.common import listed
 from storyend.errors import StoryEndError
+from storyend.keywords import flag_of
 from storyend.settings import Settings
 from storyend.sources.base import LoadOptions
 from storyend.sources.table import model_files
@@ -91,7 +92,7 @@ def _fingerprint(
     fingerprint["a model's files"] = _digest(sorted(all_model_files, key=os.fspath))
     fingerprint["the input"] = _digest(file for file in inputs if file not in all_model_files)
     for keyword, value in options.items():
-        fingerprint["--" + keyword.replace("_", "-")] = value
+        fingerprint[flag_of(keyword)] = value
     return {name: value for name, value in fingerprint.items() if value is not None}
 
 

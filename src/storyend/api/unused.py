@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping
 
+from storyend.keywords import flag_of
 from storyend.sources.base import LoadOptions
 from storyend.sources.presets import find_checkpoint
 from storyend.sources.table import needs_extra
@@ -32,7 +33,7 @@ def warn_of_unused(options: Mapping[str, object], reason: str) -> None:
     """Warns of each of `options` that is not `None`. `reason` follows the words "has no effect"."""
     for name, value in options.items():
         if value is not None:
-            log.warning("--%s has no effect %s. Leave it out.", name.replace("_", "-"), reason)
+            log.warning("%s has no effect %s. Leave it out.", flag_of(name), reason)
 
 
 def warn_of_unused_loading(options: LoadOptions, models: Iterable[object]) -> None:

@@ -18,6 +18,7 @@ from storyend.keywords import (
     SeedKeyword,
     SteeringKeywords,
     described_keywords,
+    flag_of,
 )
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -40,7 +41,7 @@ def _flags_of(panel: str, *groups: type) -> Flags:
             kind, metavar = str, metavar or "|".join(get_args(kind))
         elif get_origin(kind) is Sequence:
             kind = list[str]
-        flags[name] = _flag(kind, panel, metavar, help.text, "--" + name.replace("_", "-"))
+        flags[name] = _flag(kind, panel, metavar, help.text, flag_of(name))
     return flags
 
 

@@ -16,11 +16,8 @@ from storyend.pretrained.language import LanguageModel
 from storyend.protocols import Message, Sampling
 
 
-def chat_prompt(language: LanguageModel, messages: Sequence[Message]) -> list[int]:
-    """The messages under the model's chat template. A last message of the assistant's is left open, to be continued."""
-    start = ""
-    if messages[-1].role == "assistant":
-        messages, start = messages[:-1], messages[-1].content
+def chat_text(language: LanguageModel, messages: Sequence[Message]) -> str:
+    """The messages under the model's chat template, up to where the reply begins."""
     text = language.tokenizer.apply_chat_template(
         [message._asdict() for message in messages],
         chat_template=with_fixed_date(language.tokenizer.get_chat_template()),
@@ -28,7 +25,15 @@ def chat_prompt(language: LanguageModel, messages: Sequence[Message]) -> list[in
         add_generation_prompt=True,
         enable_thinking=False,
     )
-    text = with_thinking_closed(text)
+    return with_thinking_closed(text)
+
+
+def chat_prompt(language: LanguageModel, messages: Sequence[Message]) -> list[int]:
+    """The tokens of `chat_text`. A last message of the assistant's is left open, to be continued."""
+    start = ""
+    if messages[-1].role == "assistant":
+        messages, start = messages[:-1], messages[-1].content
+    text = chat_text(language, messages)
     return list(language.tokenizer(text + start, add_special_tokens=False, verbose=False).input_ids)
 
 
@@ -37,8 +42,7 @@ class TransformersEngine:
         self._name = name
         self._language = language
         self._hardware = hardware
-        stops = language.network.generation_config.eos_token_id
-        self._stops = {language.tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
+        self._stops = language.eos_tokens()
 
     def generate(self, messages: Sequence[Message], sampling: Sampling) -> Generator[str, None, None]:
         language = self._language

@@ -16,7 +16,7 @@ from storyend.inference.batching import checked_stories, in_batches
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.reranking import rerank
 from storyend.inference.unused import candidate_count, unused_warnings
-from storyend.keywords import RequestKeywords
+from storyend.keywords import RequestKeywords, flag_of
 from storyend.options import Request, Reranking
 from storyend.protocols import Streamer
 from storyend.records import BadRow, Ending, Story, Written
@@ -131,7 +131,7 @@ class Writer:
         for name in request.changed():
             if name in _EVERY_WRITER or name in _ONCE_IGNORED or name in self._proposer.supports:
                 continue
-            flag = _flag(name)
+            flag = flag_of(name)
             if name in PROMPT_OPTIONS:
                 raise StoryEndError(
                     f"{self.name} does not support {flag}. Pass a chat model, such as --model storyteller."
@@ -209,7 +209,7 @@ class Writer:
         messages = list(self.loaded.caveats(story))
         for name in _ONCE_IGNORED - self._proposer.supports:
             if getattr(request, name) != Request.model_fields[name].default:
-                messages.append(f"{_flag(name)} has no effect on {self.name}.")
+                messages.append(f"{flag_of(name)} has no effect on {self.name}.")
         for ending in endings:
             messages += ending.warnings
         if not endings and not request.avoid:
@@ -228,10 +228,6 @@ def _restored(story: Story, row: Row) -> Written:
     warnings = tuple(row["warnings"])
     endings = tuple(Ending(**ending, warnings=warnings) for ending in row["endings"])
     return Written(story.id, story, endings, row["model"], row["judge"], warnings)
-
-
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def _split_start(request: Request) -> tuple[tuple[str, ...], Request]:

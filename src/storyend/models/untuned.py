@@ -7,7 +7,7 @@ from typing import cast
 
 from torch import Tensor
 
-from storyend.engines.templates import with_fixed_date, with_thinking_closed
+from storyend.engines.transformers_chat import chat_text
 from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.judges.base import JudgeModel, PairModel
@@ -16,6 +16,7 @@ from storyend.models.writers.lm import Lm, LmConfig
 from storyend.options import Request
 from storyend.pretrained.encoder import label_signs
 from storyend.pretrained.hub import Base, find_base
+from storyend.protocols import Message
 from storyend.records import Pair, Story
 from storyend.text.stories import with_full_stop
 
@@ -37,15 +38,7 @@ class UntunedLm(Lm, JudgeModel):
             ending = f"{settings.mood} ending" if settings.mood else "ending"
             text = f"Story: {_STORY}\n\nWhat happens next? Write the story's {ending}, in {length}."
         if self.chats:
-            messages = [{"role": "user", "content": f"{text} Reply with that alone."}]
-            text = language.tokenizer.apply_chat_template(
-                messages,
-                chat_template=with_fixed_date(language.tokenizer.get_chat_template()),
-                tokenize=False,
-                add_generation_prompt=True,
-                enable_thinking=False,
-            )
-            text = with_thinking_closed(text)
+            text = chat_text(language, [Message("user", f"{text} Reply with that alone.")])
         head, tail = text.split(_STORY)
         before, after = (language.tokenizer(part, add_special_tokens=False).input_ids for part in (head.rstrip(), tail))
         return language.prompt(" " * bool(head) + str(story), room=self.room(settings), before=before, after=after)

@@ -110,6 +110,13 @@ class LanguageModel:
         self.opening: list[int] = with_specials[:start]
         self.closing: list[int] = with_specials[start + len(plain) :] if self.is_encoder_decoder else []
 
+    def eos_tokens(self) -> set[int]:
+        """The tokens that end a text, according to the tokenizer or to the model's generation config."""
+        configured = self.network.generation_config.eos_token_id
+        if not isinstance(configured, list):
+            configured = [configured]
+        return {token for token in (self.tokenizer.eos_token_id, *configured) if token is not None}
+
     @property
     def two_parts(self) -> bool:
         """An alias of `is_encoder_decoder`, which users' subclasses of `PromptedWriter` may read."""

@@ -39,12 +39,8 @@ class Subwords:
         self.spellings: list[str] = [text[anchor_length:] for text in texts]
         self.spellings += [""] * (self.stop - token_count)
 
-        configured = model.network.generation_config.eos_token_id
-        if not isinstance(configured, list):
-            configured = [configured]
-        eos_tokens = [tokenizer.eos_token_id, *configured]
         self.breaks = self._where(lambda text: "\n" in text and text.isspace())
-        self.breaks[[token for token in eos_tokens if token is not None and token < self.stop]] = True
+        self.breaks[[token for token in model.eos_tokens() if token < self.stop]] = True
         self.unfit = ~self._where(_is_prose)
         self.joiners = self._where(lambda text: text[:1].isalnum())
         self.openers = self._where(lambda text: bool(re.match(r' ?["A-Z]', text)))
