@@ -43,6 +43,27 @@ class Scorer(Protocol):
         """A score for each of each story's `candidates`. A softmax over a story's scores gives its probabilities."""
 
 
+class Diagnosis(NamedTuple):
+    """What a judge makes of one ending by itself.
+
+    `fit`: the calibrated chance that a reader would accept it.
+    `faults`: the chance of each kind of finding. They exclude each other, and the rest is the chance of no finding.
+    `sentence`: the story's sentence, from 1, that is likeliest to show a contradiction or to be repeated.
+    """
+
+    fit: float
+    faults: dict[str, float]
+    sentence: int
+
+
+@runtime_checkable
+class Diagnoser(Protocol):
+    """A scorer that may also say what is wrong with an ending."""
+
+    def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
+        """One for each of each story's `candidates`, or `None` if it was not trained to. `fit` rises with the score."""
+
+
 class Message(NamedTuple):
     """A turn of a chat."""
 
