@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from storyend.api.models import choose, list_models, load_judge, load_writer, write
     from storyend.api.rating import rate_report, rate_sheet
     from storyend.api.reproducing import reproduce
+    from storyend.api.reviewing import review, review_file
     from storyend.api.scoring import evaluate
     from storyend.api.training import train
     from storyend.errors import StoryEndError
     from storyend.explanations import Explanation
     from storyend.inference.judge import Judge
     from storyend.inference.writer import Writer
-    from storyend.records import BadRow, Choice, Ending, Finding, Report, Story, Written
+    from storyend.records import BadRow, Choice, Ending, Finding, Report, Review, Story, Written
     from storyend.web.serving import serve
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Finding",
     "Judge",
     "Report",
+    "Review",
     "Story",
     "StoryEndError",
     "Writer",
@@ -43,6 +45,8 @@ __all__ = [
     "rate_sheet",
     "read_stories",
     "reproduce",
+    "review",
+    "review_file",
     "serve",
     "split",
     "train",
@@ -58,13 +62,14 @@ _HOMES = {
     "api.models": ("choose", "list_models", "load_judge", "load_writer", "write"),
     "api.rating": ("rate_report", "rate_sheet"),
     "api.reproducing": ("reproduce",),
+    "api.reviewing": ("review", "review_file"),
     "api.files": ("choose_file", "write_file"),
     "api.scoring": ("evaluate",),
     "errors": ("StoryEndError",),
     "explanations": ("Explanation",),
     "inference.judge": ("Judge",),
     "inference.writer": ("Writer",),
-    "records": ("BadRow", "Choice", "Ending", "Finding", "Report", "Story", "Written"),
+    "records": ("BadRow", "Choice", "Ending", "Finding", "Report", "Review", "Story", "Written"),
     "web.serving": ("serve",),
 }
 

@@ -165,6 +165,66 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
+class ReviewedEnding:
+    """`fit` is the chance that a reader would accept the ending. A sound ending has no `findings`.
+
+    An ending that could not be reviewed has no fit, and its `error` says why.
+    """
+
+    text: str
+    fit: float | None
+    findings: tuple[Finding, ...] = ()
+    error: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        entry = {"text": self.text, "fit": self.fit, "findings": [asdict(finding) for finding in self.findings]}
+        return entry if self.error is None else entry | {"error": self.error}
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """What a judge makes of each of a story's endings by itself, in the order given."""
+
+    id: str
+    story: Story
+    endings: tuple[ReviewedEnding, ...]
+    model: str
+    warnings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "story": list(self.story.sentences),
+            "endings": [ending.to_dict() for ending in self.endings],
+            "model": self.model,
+            "warnings": list(self.warnings),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewCount:
+    """How many endings were reviewed, how many of those have findings, and how many endings or rows were not."""
+
+    reviewed: int = 0
+    with_findings: int = 0
+    not_reviewed: int = 0
+
+    def plus(self, result: Review | BadRow) -> ReviewCount:
+        endings = result.endings if isinstance(result, Review) else ()
+        errors = sum(ending.error is not None for ending in endings)
+        return ReviewCount(
+            self.reviewed + len(endings) - errors,
+            self.with_findings + sum(bool(ending.findings) for ending in endings),
+            self.not_reviewed + errors + isinstance(result, BadRow),
+        )
+
+    def __str__(self) -> str:
+        noun = "ending" if self.reviewed == 1 else "endings"
+        text = f"{self.reviewed} {noun} reviewed, {self.with_findings} with findings"
+        return f"{text}; {self.not_reviewed} not reviewed" if self.not_reviewed else text
+
+
+@dataclass(frozen=True, slots=True)
 class Score:
     """A figure, its 95% interval, and its paired test against the first system.
 

@@ -90,7 +90,7 @@ def write_file(
     reading = None if input is None else _stories_in(input, read_options)
     if story is not None:
         story = given_story(story)
-        _warn_of_reading(read_options)
+        warn_of_reading(read_options)
     stories: Iterable[Story | BadRow] = reading or [given_story(story or "")]
     inputs = model_files(model, judge) + request.files()
     if reading:
@@ -224,7 +224,7 @@ def _choose_for_story(
         endings = entries.endings
         inputs.append(endings_file)
     else:
-        _warn_of_reading(read_options)
+        warn_of_reading(read_options)
     item = replace(given_story(story), candidates=checked_endings(endings))
     with open_sink(output, format, RESULT_FORMATS, inputs) as sink:
         if entries:
@@ -261,7 +261,7 @@ def _choose_for_items(
             save_choices(sink, results, _shape(reading), most_endings)
 
 
-def _warn_of_reading(options: ReadOptions) -> None:
+def warn_of_reading(options: ReadOptions) -> None:
     # The encoding is also that of a story on standard input.
     warn_of_unused(options.model_dump(exclude_defaults=True, exclude={"encoding"}), "without --input")
 

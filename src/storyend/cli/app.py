@@ -20,7 +20,7 @@ from storyend.errors import StoryEndError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 _SERVER_THREADS = ("storyend-model", "storyend-upload")
-_USING = (endings.write, endings.choose, endings.explain, serving.serve)
+_USING = (endings.write, endings.choose, endings.review, endings.explain, serving.serve)
 for command in (*_USING, research.evaluate, research.train, papers.reproduce, data.split, data.check, data.models):
     app.command()(command)
 app.add_typer(papers.rate, name="rate")

@@ -1,4 +1,4 @@
-"""`write`, `choose` and `explain`."""
+"""`write`, `choose`, `review` and `explain`."""
 
 from __future__ import annotations
 
@@ -15,6 +15,10 @@ from storyend.cli.flags import BASE, ENGINES, READING, RESUME, RUNNING, WRITING,
 from storyend.errors import StoryEndError
 
 Story = Annotated[str | None, Argument(metavar="[STORY]", help="A story, in quotes; - reads one from standard input.")]
+Endings = Annotated[list[str] | None, Option("--ending", "-e", metavar="TEXT", help="An ending; may be repeated.")]
+EndingsFile = Annotated[
+    str | None, Option("--input", "-i", metavar="FILE", help="Stories with endings; or with a STORY, one ending a row.")
+]
 _OTHERS = "a folder, hf:NAME, gguf:FILE, openai:MODEL or ollama:MODEL."
 _OUTPUT = output_flags("text, jsonl, json, csv, tsv or xlsx")
 _FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|xlsx?|docx|md|post|gz|xz|bz2)", re.IGNORECASE)
@@ -40,22 +44,34 @@ def write(
 @with_flags(_OUTPUT, RESUME, READING, RUNNING, BASE, ENGINES)
 def choose(
     story: Story = None,
-    ending: Annotated[
-        list[str] | None, Option("--ending", "-e", metavar="TEXT", help="An ending; may be repeated.")
-    ] = None,
-    input: Annotated[
-        str | None,
-        Option("--input", "-i", metavar="FILE", help="Stories with endings; or with a STORY, one ending a row."),
-    ] = None,
+    ending: Endings = None,
+    input: EndingsFile = None,
     model: Annotated[str, Option(metavar="JUDGE", help=f"A bundled judge, {_OTHERS}")] = "logic",
     **flags: Any,
 ) -> None:
     """Choose the best of a story's endings."""
-    if story == input == "-":
-        raise StoryEndError("standard input cannot be both the STORY and --input. Name a file for one of them.")
+    _refuse_two_standard_inputs(story, input)
     text = _story_text(story, flags)
     with progress_bar("choosing", wanted=_shows_progress(input, flags)) as on_step:
         storyend.choose_file(input, story=text, endings=ending or None, model=model, on_step=on_step, **given(**flags))
+
+
+@with_flags(_OUTPUT, RESUME, READING, RUNNING, BASE, ENGINES)
+def review(
+    story: Story = None,
+    ending: Endings = None,
+    input: EndingsFile = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="JUDGE", help=f"A bundled judge, {_OTHERS} Default: cross-encoder if installed, else logic."),
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Say of each ending how well it fits, and what is wrong with it."""
+    _refuse_two_standard_inputs(story, input)
+    text = _story_text(story, flags)
+    with progress_bar("reviewing", wanted=_shows_progress(input, flags)) as on_step:
+        storyend.review_file(input, story=text, endings=ending or None, model=model, on_step=on_step, **given(**flags))
 
 
 @with_flags(output_flags("text, json, svg or html"), {"encoding": READING["encoding"]}, RUNNING, ENGINES)
@@ -72,6 +88,11 @@ def explain(
     text = _story_text(story, flags, remedy="Pass - as the STORY, and < {} after it.")
     options = {"output": "-", **given(**flags | {"encoding": None})}
     storyend.explain(text or "", ending, model=model, judge=judge, **options)
+
+
+def _refuse_two_standard_inputs(story: str | None, input: str | None) -> None:
+    if story == input == "-":
+        raise StoryEndError("standard input cannot be both the STORY and --input. Name a file for one of them.")
 
 
 def _story_text(story: str | None, flags: dict[str, Any], remedy: str = "Pass it as --input {}.") -> str | None:

@@ -11,7 +11,7 @@ from storyend.files.labels import read_label
 from storyend.files.markers import without_markers
 from storyend.files.rows import cell_text, is_blank, is_token_list, shortened
 from storyend.records import NLI_LABELS, Cells, Pair, Story
-from storyend.text.stories import as_story, check_length, checked_ending, checked_endings, checked_text
+from storyend.text.stories import as_story, check_length, checked_ending, checked_endings, checked_text, given_endings
 
 _UNLABELLED = ("-", "-1")
 _NLI_LABELS_BY_NUMBER = {str(number): name for number, name in enumerate(NLI_LABELS)}
@@ -22,6 +22,7 @@ class Needs(Enum):
 
     STORY = "the story alone, to write an ending for it"
     ENDINGS = "an ending or several, to choose between"
+    UNCHECKED_ENDINGS = "the endings as they were typed, even empty ones, to review"
     REFERENCE = "the right ending, to train or score"
     SOUND_CELLS = "no ending, but whatever is given must be sound"
 
@@ -56,6 +57,9 @@ def build_story(cells: Cells, columns: Columns, id: str, *, last_is_ending: bool
     if not sentences:
         raise StoryEndError("the story has one sentence, and that is its ending. Give at least two.")
     checked_sentences = as_story(sentences).sentences
+    if needs is Needs.UNCHECKED_ENDINGS:
+        typed_endings = _typed_endings(cells, columns) if columns.candidates or not last_is_ending else [last_sentence]
+        return Story(checked_sentences, id, candidates=given_endings(typed_endings), cells=cells)
 
     ending = ""
     other_endings: list[str] = []
@@ -123,6 +127,17 @@ def _candidates(cells: Cells, columns: Columns) -> tuple[str, ...]:
         return checked_endings(item.get("text", "") if isinstance(item, dict) else item for item in first_cell)
     names = _without_empty_tail(cells, columns.candidates, keep=2)
     return checked_endings([checked_ending(_text(cells, name), name) for name in names])
+
+
+def _typed_endings(cells: Cells, columns: Columns) -> list[str]:
+    names = list(columns.candidates) or [name for name in (columns.ending, *columns.other_endings) if name]
+    endings = []
+    for name in _without_empty_tail(cells, names, keep=1):
+        value = cells.get(name)
+        for item in value if isinstance(value, list) else [value]:
+            ending = item.get("text") if isinstance(item, dict) else item
+            endings.append(_text({name: ending}, name))
+    return endings
 
 
 def _label(cells: Cells, columns: Columns, candidate_count: int, needs: Needs) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from storyend.files.columns import Header
 from storyend.files.documents import open_document
 from storyend.files.options import ReadOptions, skip_or_stop
 from storyend.files.results import ExtendedRow, Shape, save_extended
-from storyend.files.rows import Row, Table, cell_text, column_key, count_of
+from storyend.files.rows import Row, Table, cell_text, column_key, count_of, shortened
 from storyend.files.sinks import Sink
 from storyend.files.tables import find_table, listed, prose_columns
 from storyend.files.texts import text_table
@@ -21,14 +22,19 @@ from storyend.storage.opening import FileName, Source
 from storyend.text.stories import checked_ending
 
 log = logging.getLogger(__name__)
+_NAME = re.compile("name|pupil|student", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Entries:
-    """`rows` pairs each row of `table` with its ending; a skipped row has its `fault`, and none."""
+    """`rows` pairs each row of `table` with its ending; a skipped row has its `fault`, and none.
+
+    `label_column` says whose each ending is, if any column does.
+    """
 
     table: Table
     rows: Sequence[tuple[Row, str | None]]
+    label_column: str | None = None
 
     @property
     def endings(self) -> list[str]:
@@ -37,6 +43,14 @@ class Entries:
     @property
     def shape(self) -> Shape:
         return Shape(self.table.columns, len(self.endings) < len(self.rows), self.table)
+
+    def labels(self) -> list[str]:
+        """What each row is known by: a pupil's name, say, or else the row's number."""
+        labels = []
+        for row, _ in self.rows:
+            name = cell_text(row.cells.get(self.label_column)) if self.label_column else ""
+            labels.append(shortened(name) or f"{self.table.unit} {row.number}")
+        return labels
 
     def save_ranked(self, sink: Sink, choice: Choice) -> None:
         shape = self.shape
@@ -70,7 +84,39 @@ def read_entries(file: FileName, options: ReadOptions) -> Entries:
             log.warning("skipped %s", message)
             rows.append((row._replace(fault=message), None))
 
-    entries = Entries(table, rows)
+    return _announced(Entries(table, rows), source, column)
+
+
+def read_class(file: FileName, options: ReadOptions) -> Entries:
+    """As `read_entries`, but each ending is kept as it was typed, and their column is found if it is plain which."""
+    source = Source(file, options.encoding)
+    wanted = options.ending_column or _likeliest_column(source, options)
+    table = _table_of_endings(source, wanted, options)
+    header = Header(table.columns)
+    column = header.require("--ending-column", wanted)
+    rows = [(row, None if row.fault else cell_text(row.cells.get(column))) for row in table.rows()]
+    if not rows:
+        raise StoryEndError(f"{source.name} has no rows to read. Name a file with endings under its header.")
+    other_columns = [name for name in table.columns if name != column]
+    name_columns = [name for name in other_columns if _NAME.search(name)]
+    label_column = header.chosen("--id-column", options.id_column) or next(iter(name_columns + other_columns), None)
+    return _announced(Entries(table, rows, label_column), source, column)
+
+
+def _likeliest_column(source: Source, options: ReadOptions) -> str:
+    """`ending`, unless just one column has that word in its name, or failing that, just one holds sentences."""
+    if options.layout == "lines":
+        return "ending"
+    table = find_table(source, lambda names: "ending" in map(column_key, names), options.sheet)
+    if table is None:
+        return "ending"
+    named = [name for name in table.columns if re.search(r"\bending\b", name, re.IGNORECASE)]
+    columns = named or prose_columns(table)
+    return columns[0] if len(columns) == 1 else "ending"
+
+
+def _announced(entries: Entries, source: Source, column: str) -> Entries:
+    table = entries.table
     place = f"{table.place}, column {column}" if table.place else f"column {column}"
     log.info("read %s for one story, %s", count_of(len(entries.endings), "ending"), place)
     for warning in table.warnings:

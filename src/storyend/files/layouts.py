@@ -23,6 +23,10 @@ from storyend.files.treebank import is_treebank, treebank_table
 from storyend.storage.opening import Source
 
 
+class NoStoryColumn(StoryEndError):
+    """A table has no column of stories."""
+
+
 class Opened(NamedTuple):
     """`endings_file` is a second file that the table's endings come from."""
 
@@ -79,7 +83,7 @@ def _columns_of(table: Table, name: str, options: ReadOptions, stories_only: boo
         likeliest = next(iter(prose_columns(table)), "NAME")
         suggestion = shlex.quote(likeliest) if len(likeliest) <= 80 else "NAME"
         for_no_header = ", or --layout lines if it has no header" if table.origin else ""
-        raise StoryEndError(
+        raise NoStoryColumn(
             f"{name}{place} has no column {wanted}; its columns are: {listed(table)}. "
             f"Pass --story-column {suggestion}{for_no_header}."
         )

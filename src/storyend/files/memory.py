@@ -106,16 +106,17 @@ def given_story(story: StoryLike, id: str = "1") -> Story:
     return build_story(cells, unlabelled, given_id or id, last_is_ending=columns.layout == "rocstories", needs=needs)
 
 
-def given_stories(stories: Iterable[Any], *, endings: bool = False) -> Iterable[Any]:
+def given_stories(stories: Iterable[Any], *, endings: bool = False, unchecked_endings: bool = False) -> Iterable[Any]:
     """The stories of a table, a dict or an open file. Anything else is returned as it is, to be taken item by item.
 
-    With `endings`, each story needs endings to choose between.
+    With `endings`, each story needs endings to choose between, and with `unchecked_endings`, endings to review.
     """
     if isinstance(stories, Mapping) and _is_one_row(stories):
         return stories
     if not (isinstance(stories, Mapping) or is_table(stories) or is_open_file(stories)):
         return stories
-    reading = Reading(as_file(stories), ReadOptions(), endings=endings, stories_only=not endings)
+    file = as_file(stories)
+    reading = Reading(file, ReadOptions(), endings=endings, unchecked_endings=unchecked_endings, stories_only=True)
     reading.require_stories()
     return reading
 

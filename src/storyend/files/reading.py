@@ -58,6 +58,7 @@ class Reading:
         references: As for training and scoring: every story needs its right ending. Where nothing else is, that is
             its last sentence.
         endings: Every story needs an ending or candidates, but no label.
+        unchecked_endings: As `endings`, but an empty or over-long ending does not make its row bad.
         stories_only: Only the stories are needed, so a fault in an ending or a label does not make a row bad.
     """
 
@@ -68,6 +69,7 @@ class Reading:
         *,
         references: bool = False,
         endings: bool = False,
+        unchecked_endings: bool = False,
         stories_only: bool = False,
     ) -> None:
         self.source = Source(file, options.encoding)
@@ -77,6 +79,8 @@ class Reading:
             self.needs = Needs.REFERENCE
         elif endings:
             self.needs = Needs.ENDINGS
+        elif unchecked_endings:
+            self.needs = Needs.UNCHECKED_ENDINGS
         else:
             self.needs = Needs.STORY if stories_only else Needs.SOUND_CELLS
         self.table, self.columns, self._endings_file = open_table(
@@ -85,7 +89,7 @@ class Reading:
         self.layout = self.columns.layout
         self.tally = Tally()  # of the last whole pass
         self.last_is_ending = self._is_last_sentence_ending()
-        if references or endings:
+        if references or endings or unchecked_endings:
             self._require_endings()
 
     @property

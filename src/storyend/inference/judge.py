@@ -1,24 +1,30 @@
-"""Chooses between endings."""
+"""Chooses between endings, and reviews them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from storyend import limits
 from storyend.errors import StoryEndError
 from storyend.files.memory import as_mapping, given_stories, given_story
+from storyend.findings import check_ending
 from storyend.inference.batching import checked_stories, in_batches, numbered
-from storyend.records import BadRow, Choice, Ending, Story, Written
+from storyend.inference.reviewing import review_batch
+from storyend.records import BadRow, Choice, Ending, Finding, Review, ReviewedEnding, Story, Written
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import JudgeFunction
 from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
-from storyend.text.stories import EndingsLike, StoryLike, checked_endings, collection
+from storyend.text.stories import EndingsLike, StoryLike, checked_endings, collection, given_endings
 
 Item = Story | Written | BadRow | Mapping[str, object] | tuple[StoryLike, EndingsLike]
 
+# The highest score that a bundled judge gives an ending which fails a check. Its sigmoid, the fit, rounds to 0.
+FAILED_CHECK_SCORE = -15.0
 _BATCH_STORIES = 64
 _DIGITS = 5  # beyond these a score is rounding noise, which must not break a tie
 
@@ -27,7 +33,7 @@ class Judge:
     """A loaded judge, from `storyend.load_judge`. Load it once and use it often, from any thread."""
 
     def __init__(self, loaded: Loaded, load_options: LoadOptions, journal: Journal | None = None) -> None:
-        """`choose_many` keeps its results in `journal`."""
+        """`choose_many` and `review_many` keep their results in `journal`."""
         if loaded.scorer is None:
             raise loaded.wrong_kind("judge")
         self.loaded = loaded
@@ -62,6 +68,52 @@ class Judge:
         journal_pass = self._journal.next_pass(_restored) if self._journal else None
         return in_batches(checked, _BATCH_STORIES, self.judge_batch, self.loaded.concurrency, journal_pass)
 
+    def review(
+        self, story: StoryLike, endings: EndingsLike | None = None, *, on_step: Callable[[int, int], None] | None = None
+    ) -> Review:
+        """Says of each ending how well it fits, and what is wrong with it.
+
+        Args:
+            story: A text, a list of its sentences, or a `Story`.
+            endings: Any number of endings. By default, the `Story`'s own. One that is empty, too long or in another
+                language gets an `error`.
+            on_step: Called as `on_step(done, total)` as the endings are reviewed.
+        """
+        checked = given_story(story)
+        if endings is None and isinstance(story, Written):
+            endings = story
+        texts = _own_endings(checked) if endings is None else given_endings(endings)
+        checked = replace(checked, candidates=texts, label=None)
+        parts = []
+        for start in range(0, len(texts), limits.ENDINGS):
+            parts.append(replace(checked, candidates=texts[start : start + limits.ENDINGS]))
+
+        reviewed: list[ReviewedEnding] = []
+        warnings: list[str] = []
+        for part in self._review_in_batches(parts, 1):
+            assert isinstance(part, Review)
+            reviewed += part.endings
+            warnings += part.warnings
+            if on_step:
+                on_step(len(reviewed), len(texts))
+        return Review(checked.id, checked, tuple(reviewed), self.name, tuple(dict.fromkeys(warnings)))
+
+    def review_many(self, items: Iterable[Item]) -> Iterator[Review | BadRow]:
+        """Reviews each item's endings, and yields the results in the same order.
+
+        Args:
+            items: As for `choose_many`.
+        """
+        as_story = partial(_as_story, read_endings=given_endings)
+        stories = numbered(as_story, collection(given_stories(items, unchecked_endings=True), "items"))
+        checked = checked_stories(stories, lambda story: replace(story, candidates=_own_endings(story)))
+        return self._review_in_batches(checked, _BATCH_STORIES)
+
+    def _review_in_batches(self, stories: Iterable[Story | BadRow], size: int) -> Iterator[Review | BadRow]:
+        journal_pass = self._journal.next_pass(_restored_review) if self._journal else None
+        work = partial(review_batch, self.loaded, self._scorer)
+        return in_batches(stories, size, work, self.loaded.concurrency, journal_pass)
+
     def judge_batch(self, stories: Sequence[Story]) -> list[Choice]:
         """Scores one batch, without checking it.
 
@@ -76,7 +128,7 @@ class Judge:
         return choices
 
     def _choice(self, story: Story, score_of: Mapping[str, float]) -> Choice:
-        scores = [round(score_of[text], _DIGITS) for text in story.candidates]
+        scores = [round(self._checked_score(story, text, score_of[text]), _DIGITS) for text in story.candidates]
         weights = [math.exp(score - max(scores)) for score in scores]
         warnings = self.loaded.caveats(story)
         endings = []
@@ -84,6 +136,12 @@ class Judge:
             probability = weight / math.fsum(weights) if len(scores) > 1 else None
             endings.append(Ending(text, score, probability, warnings))
         return Choice(story.id, story, tuple(endings), self.name, warnings)
+
+    def _checked_score(self, story: Story, ending: str, score: float) -> float:
+        """Any other judge keeps its own scores: it may be a baseline, or a user's function."""
+        if self.loaded.is_bundled_judge and check_ending(story, ending):
+            return min(score, FAILED_CHECK_SCORE)
+        return score
 
 
 JudgeLike = FileName | Judge | JudgeFunction
@@ -103,7 +161,21 @@ def _restored(story: Story, row: Row) -> Choice:
     return Choice(story.id, story, endings, row["model"], warnings)
 
 
-def _as_story(item: Item, id: str) -> Story | BadRow:
+def _restored_review(story: Story, row: Row) -> Review:
+    endings = []
+    for ending in row["endings"]:
+        findings = tuple(Finding(**finding) for finding in ending["findings"])
+        endings.append(ReviewedEnding(ending["text"], ending["fit"], findings, ending.get("error")))
+    return Review(story.id, story, tuple(endings), row["model"], tuple(row["warnings"]))
+
+
+def _own_endings(story: Story) -> tuple[str, ...]:
+    return given_endings(story.candidates or story.references)
+
+
+def _as_story(
+    item: Item, id: str, read_endings: Callable[[EndingsLike], tuple[str, ...]] = checked_endings
+) -> Story | BadRow:
     if isinstance(item, Story | BadRow):
         return item
     if isinstance(item, Written):
@@ -113,7 +185,7 @@ def _as_story(item: Item, id: str) -> Story | BadRow:
     if not (isinstance(item, tuple | list) and len(item) == 2):
         raise StoryEndError("it is neither a Story nor a pair of a story and its endings. Give one of those.")
     story, endings = item
-    return replace(given_story(story, id), candidates=checked_endings(endings))
+    return replace(given_story(story, id), candidates=read_endings(endings))
 
 
 def _with_candidates(story: Story) -> Story:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
@@ -41,6 +42,9 @@ class Loaded:
     The methods are optional abilities, which a subclass overrides where its model has them. A model that takes
     stories one at a time, rather than in batches, has a `concurrency`: how many it may be given at once.
     """
+
+    # `logic` and `cross-encoder` as shipped. They read only English, and a check's finding lowers their score.
+    is_bundled_judge = False
 
     def __init__(
         self,
@@ -88,6 +92,10 @@ class Loaded:
     def caveats(self, story: Story) -> tuple[str, ...]:
         """Warnings that the model may do badly on this story."""
         return ()
+
+    def rough_fit(self, score: float) -> float:
+        """A judge's score on a scale from 0 to 1, for a judge that gives no calibrated fit. This is the sigmoid."""
+        return (1 + math.tanh(score / 2)) / 2
 
     def advice(self, story: Story) -> str | None:
         """What would write a better ending for this story. It is said once."""

@@ -28,5 +28,9 @@ class ChatModel(Loaded):
         self.engine = engine
         self._identity = identity
 
+    def rough_fit(self, score: float) -> float:
+        """The model's rating, as a share of the highest."""
+        return score / 10
+
     def identity(self) -> Hashable:
         return self._identity

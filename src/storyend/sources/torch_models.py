@@ -20,7 +20,7 @@ from storyend.models.untuned import UntunedLm
 from storyend.models.writers.base import StepWriter, WriterModel
 from storyend.nn.hardware import Hardware
 from storyend.options import Request, Search
-from storyend.protocols import Insight
+from storyend.protocols import Diagnoser, Diagnosis, Insight
 from storyend.records import Ending, Pair, Story, Tree
 from storyend.sources import cache
 from storyend.sources.base import Kind, Loaded, LoadOptions
@@ -30,6 +30,7 @@ from storyend.text.stories import KEY_BYTES
 _FAR_LONGER = 3  # times the mean length of the training stories
 _MANY_UNKNOWN = 0.3
 _SOME_UNKNOWN = 0.12
+_BUNDLED_JUDGES = (checkpoint.BUNDLED / "logic", checkpoint.BUNDLED / "cross-encoder")
 
 
 class _SearchProposer:
@@ -79,6 +80,10 @@ class _TorchScorer:
         with self.hardware.inference():
             return self.model.score(stories)
 
+    def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
+        with self.hardware.inference():
+            return self.model.diagnose(stories) if isinstance(self.model, Diagnoser) else None
+
 
 class TorchModel(Loaded):
     """A checkpoint. `model` is an instance of its architecture, and `record` says how it was trained."""
@@ -104,6 +109,7 @@ class TorchModel(Loaded):
         self.folder = folder
         self.architecture = architecture
         self.record = record
+        self.is_bundled_judge = folder in _BUNDLED_JUDGES
 
     def running(self) -> AbstractContextManager[None]:
         """The context in which to call `model` directly."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -78,6 +79,19 @@ def checked_endings(endings: EndingsLike) -> tuple[str, ...]:
         raise StoryEndError(f"there are {len(given)} endings to choose between. Give from 1 to {limits.ENDINGS}.")
     numbered = enumerate(given, start=1)
     return tuple(checked_ending(text, f"ending {number}", limits.ENDING_TOKENS) for number, text in numbered)
+
+
+def given_endings(endings: EndingsLike) -> tuple[str, ...]:
+    """Endings to review, which may be empty or too long. A missing value, such as NaN, is an empty ending."""
+    texts = []
+    for number, ending in enumerate(ending_texts(endings), start=1):
+        is_missing = ending is None or (isinstance(ending, float) and math.isnan(ending))
+        if not (is_missing or isinstance(ending, str)):
+            raise StoryEndError(f"ending {number} cannot be {type(ending).__name__}. Give it as text.")
+        texts.append("" if is_missing else ending)
+    if not texts:
+        raise StoryEndError("there is no ending to review. Give at least one.")
+    return tuple(texts)
 
 
 def ending_texts(endings: Any) -> list[Any]:

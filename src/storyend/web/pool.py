@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER
+from storyend.api.common import BEST_JUDGE, DEFAULT_JUDGE, DEFAULT_WRITER
 from storyend.api.models import list_models
 from storyend.api.systems import ModelLike, loaded_model
 from storyend.chat.user_files import read_examples, read_template
@@ -136,6 +136,12 @@ class ModelPool:
             raise StoryEndError(f"this server has no {kind}. Start it with one among its --model.")
         names = ", ".join(served.name for served in candidates)
         raise StoryEndError(f"this server has no {kind} named {(name or '')[:60]}. Name one of: {names}.")
+
+    def reviewer(self, name: str | None) -> Served:
+        """Without a name, the best bundled judge if it is served, else the first judge."""
+        if name is None and any((served.name, served.kind) == (BEST_JUDGE, "judge") for served in self.served):
+            name = BEST_JUDGE
+        return self.find("judge", name)
 
     def stop(self) -> None:
         """Refuses every request but those whose last stories are in progress."""

@@ -12,7 +12,7 @@ from storyend.api.explaining import explain as explained
 from storyend.errors import NoEnding
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
-from storyend.records import BadRow, Choice, Story, Written
+from storyend.records import BadRow, Choice, Review, Story, Written
 from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
 from storyend.web.disconnects import while_connected
@@ -62,6 +62,15 @@ def model_routes(pool: ModelPool) -> APIRouter:
         results = await while_connected(request, served.batcher.submit("choose", work, stories, served.slice_size))
         return [result.to_dict() for result in results]
 
+    async def reviewed(request: Request, name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
+        served = pool.reviewer(name)
+
+        def work(batch: list[Story]) -> list[Review | BadRow]:
+            return list(served.judge().review_many(batch))
+
+        results = await while_connected(request, served.batcher.submit("review", work, stories, served.slice_size))
+        return [result.to_dict() for result in results]
+
     @router.get("/models")
     async def models() -> schemas.Models:
         """The models that requests may name."""
@@ -103,6 +112,16 @@ def model_routes(pool: ModelPool) -> APIRouter:
         """Result k is item k."""
         return Answer({"results": await chosen(request, body.model, list(numbered(_item, body.items)))})
 
+    @router.post("/review", response_model=schemas.Reviewed)
+    async def review(body: schemas.Review, request: Request) -> Response:
+        """Each ending's fit and findings, in the order given."""
+        return Answer((await reviewed(request, body.model, [_unchecked_item(body)]))[0])
+
+    @router.post("/review/batch", response_model=schemas.ReviewedBatch)
+    async def review_batch(body: schemas.ReviewBatch, request: Request) -> Response:
+        """Result k is item k."""
+        return Answer({"results": await reviewed(request, body.model, list(numbered(_unchecked_item, body.items)))})
+
     @router.post(
         "/explain", response_model=Explanation, responses={200: {"content": {"image/svg+xml": {}, "text/html": {}}}}
     )
@@ -142,15 +161,16 @@ def upload_routes(pool: ModelPool, uploads: Uploads) -> APIRouter:
 
     @router.post("", status_code=202, response_model=schemas.Progress, openapi_extra=file_body)
     async def upload(query: Annotated[schemas.Upload, Query()], request: Request) -> Response:
-        """Starts writing endings for a file of stories, which is the body. A bad row keeps its place."""
-        writer = pool.find("writer", query.model)
+        """Starts writing or reviewing the endings of a file, which is the body. A bad row keeps its place."""
+        served = pool.reviewer(query.model) if query.task == "review" else pool.find("writer", query.model)
+        options = query.options()
         uploads.require_room()
-        job = Job(query.name)
+        job = Job(query.name, query.task)
         try:
             with job.input.open("wb") as file:
                 async for part in request.stream():
                     file.write(part)
-            uploads.start(job, writer, query.model_dump(exclude={"name", "model"}, exclude_none=True))
+            uploads.start(job, served, options)
         except BaseException:
             job.drop()
             raise
@@ -163,7 +183,7 @@ def upload_routes(pool: ModelPool, uploads: Uploads) -> APIRouter:
 
     @router.get("/{id}/file", response_class=Response, responses={200: {"content": _BINARY}})
     async def download(id: str) -> Response:
-        """The file's own columns, and the endings."""
+        """The file's own columns, and the endings or their reviews."""
         job = job_of(id)
         if job.progress.state != "done":
             raise HTTPException(404, "this upload has no finished file. Ask for its progress.")
@@ -175,6 +195,10 @@ def upload_routes(pool: ModelPool, uploads: Uploads) -> APIRouter:
         uploads.jobs.pop(job_of(id).progress.id).drop()
 
     return router
+
+
+def _unchecked_item(item: schemas.Item, id: str = "1") -> Story:
+    return replace(as_story(item.story, id), candidates=tuple(item.endings))
 
 
 def _item(item: schemas.Item, id: str = "1") -> Story:

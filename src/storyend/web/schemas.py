@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal, TypeVar, get_origin
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from storyend import limits
+from storyend.errors import StoryEndError
 from storyend.keywords import Mood, RequestKeywords, described_keywords
 from storyend.options import Request
+from storyend.records import Finding
 
 _EXAMPLE = "Mara baked bread for the fair. She forgot to set the timer."
 StoryText = Annotated[str | list[str], Field(description="A text, or its sentences.", examples=[_EXAMPLE])]
@@ -70,6 +72,18 @@ class ChooseBatch(Body):
     model: Name = None
 
 
+Reviewer = Annotated[str | None, Field(description="A judge. Default: cross-encoder if it is served, else the first.")]
+
+
+class Review(Item):
+    model: Reviewer = None
+
+
+class ReviewBatch(Body):
+    items: list[Item] = Field(min_length=1, max_length=limits.BATCH_STORIES)
+    model: Reviewer = None
+
+
 class Explain(Body):
     story: StoryText
     endings: list[str] | None = Field(None, max_length=limits.ENDINGS, description="Default: the writer's own.")
@@ -83,12 +97,26 @@ class Upload(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
     name: str = Field(max_length=255, description="The file's name.", examples=["stories.csv"])
+    task: Literal["write", "review"] = Field("write", description="Write endings, or review the file's own.")
     model: Name = None
-    mood: Mood | None = None
-    n: int = Field(1, ge=1, le=limits.ENDINGS)
+    mood: Mood | None = Field(None, description="For write.")
+    n: int = Field(1, ge=1, le=limits.ENDINGS, description="For write.")
+    story: str | None = Field(None, description="For review: the one story, if the file has only its endings.")
+    ending_column: str | None = Field(None, description="For review.")
     story_column: str | None = None
     sheet: str | None = None
     layout: Literal["lines", "paragraphs", "sections", "single"] | None = None
+
+    def options(self) -> dict[str, Any]:
+        """The keywords for `write_file` or `review_file`."""
+        options = self.model_dump(exclude={"name", "task", "model"}, exclude_defaults=True)
+        other_task, other_keys = ("review", ("story", "ending_column"))
+        if self.task == "review":
+            other_task, other_keys = ("write", ("mood", "n"))
+        for key in other_keys:
+            if key in options:
+                raise StoryEndError(f"{key} is for task={other_task}. Leave it out, or name that task.")
+        return options
 
 
 @dataclass
@@ -128,6 +156,33 @@ class Choice:
     tie: bool
     model: str
     warnings: list[str]
+
+
+@dataclass
+class ReviewedEnding:
+    """`fit` is the chance that a reader would accept the ending. A sound ending has no findings.
+
+    One that is empty, too long or in another language has a null `fit`, and an `error` that says so.
+    """
+
+    text: str
+    fit: float | None
+    findings: list[Finding]
+    error: str | None = None
+
+
+@dataclass
+class Reviewed:
+    id: str
+    story: list[str]
+    endings: list[ReviewedEnding]
+    model: str
+    warnings: list[str]
+
+
+@dataclass
+class ReviewedBatch:
+    results: list[Reviewed]
 
 
 @dataclass

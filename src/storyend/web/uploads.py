@@ -1,4 +1,4 @@
-"""Uploaded files, which get their endings in the background, and are kept until newer ones replace them."""
+"""Uploaded files, which get their endings or reviews in the background, and are kept until newer ones replace them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 from storyend.api.common import split_options
 from storyend.api.files import write_file
+from storyend.api.reviewing import review_file
 from storyend.errors import NoEnding, StoryEndError
 from storyend.files.reading import Reading
 from storyend.files.results import written_summary
@@ -28,7 +29,7 @@ _WAITING, _KEPT, _WARNINGS = 4, 16, 12
 
 
 class Job:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, task: Literal["write", "review"] = "write") -> None:
         name = visible(re.split(r"[/\\]", name)[-1])
         stem, suffix = Path(name).stem, Path(name).suffix.lower()
         if suffix not in _SUFFIXES:
@@ -39,23 +40,20 @@ class Job:
         self.folder = TemporaryDirectory(prefix="storyend-", ignore_cleanup_errors=True)
         self.input = Path(self.folder.name, f"stories{suffix}")
         self.output = Path(self.folder.name, f"endings{suffix if suffix in ('.csv', '.tsv') else '.xlsx'}")
-        self.download_name = f"{stem}-endings{self.output.suffix}"
+        self.task = task
+        self.download_name = f"{stem}-{'reviewed' if task == 'review' else 'endings'}{self.output.suffix}"
         self.dropped = False
 
-    def run(self, writer: Served, options: dict[str, Any]) -> None:
+    def run(self, served: Served, options: dict[str, Any]) -> None:
         progress, notes = self.progress, _Notes(self)
         logging.getLogger("storyend").addHandler(notes)
         try:
             self._step(0, None)
             progress.state = "running"
-            options = writer.write_options(options)
-            try:
-                write_file(
-                    self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
-                )
-            except NoEnding as error:  # raised once the other stories' endings are in the file
-                progress.warnings.insert(0, self.worded(str(error)))
-            self._summarise(options)
+            if self.task == "review":
+                self._review(served, options)
+            else:
+                self._write(served, options)
             progress.state = "done"
         except Exception as error:
             known = isinstance(error, StoryEndError)
@@ -64,6 +62,21 @@ class Job:
         finally:
             logging.getLogger("storyend").removeHandler(notes)
             self.input.unlink(missing_ok=True)
+
+    def _write(self, writer: Served, options: dict[str, Any]) -> None:
+        options = writer.write_options(options)
+        try:
+            write_file(
+                self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
+            )
+        except NoEnding as error:  # raised once the other stories' endings are in the file
+            self.progress.warnings.insert(0, self.worded(str(error)))
+        self._summarise(options)
+
+    def _review(self, judge: Served, options: dict[str, Any]) -> None:
+        count = review_file(self.input, output=self.output, model=judge.judge(), on_step=self._step, **options)
+        self.progress.skipped = count.not_reviewed
+        self.progress.summary = f"{count}."
 
     def _summarise(self, options: dict[str, Any]) -> None:
         read_options = split_options(options | {"skip_bad": True})[0]
@@ -107,13 +120,13 @@ class Uploads:
         if sum(job.progress.state == "waiting" for job in self.jobs.values()) >= _WAITING:
             raise Busy
 
-    def start(self, job: Job, writer: Served, options: dict[str, Any]) -> None:
+    def start(self, job: Job, served: Served, options: dict[str, Any]) -> None:
         self.require_room()
         over = [key for key, other in self.jobs.items() if other.progress.state in ("done", "failed")]
         for key in over[:-_KEPT]:
             self.jobs.pop(key).drop()
         self.jobs[job.progress.id] = job
-        self._worker.submit(job.run, writer, options)
+        self._worker.submit(job.run, served, options)
 
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)

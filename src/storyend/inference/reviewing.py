@@ -1,0 +1,156 @@
+"""Looks at each ending by itself: how well it fits, and what is wrong with it."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from storyend import limits
+from storyend.errors import StoryEndError
+from storyend.findings import check_ending
+from storyend.protocols import Diagnoser, Diagnosis, Scorer
+from storyend.records import NLI_LABELS, Finding, FindingKind, Pair, Review, ReviewedEnding, Story
+from storyend.sources.base import Loaded
+from storyend.text.cleaning import clean
+from storyend.text.english import is_other_language
+from storyend.text.stories import checked_ending
+
+ACCEPTED_FIT = 0.5  # below this, an ending gets the likeliest of the serious faults
+LIKELY_LANGUAGE = 0.5  # above this chance of faulty English, it gets `language`
+CLEAR_CONTRADICTION = 0.9  # the NLI probability that names a sentence, for a judge that does not diagnose
+SERIOUS_KINDS: tuple[FindingKind, ...] = ("contradicts", "off-topic", "repeats", "nonsense")
+
+_DIGITS = 4
+_QUOTED_CHARACTERS = 90
+_BATCH_PAIRS = 256
+_MESSAGES: dict[FindingKind, str] = {
+    "contradicts": 'The ending does not agree with sentence {number}: "{quote}" Check who does what, and what can '
+    "happen next.",
+    "off-topic": "The ending is about something else. Write about the people in the story, and what happens to them.",
+    "repeats": 'The ending says again what sentence {number} says: "{quote}" Tell what happens next.',
+    "nonsense": "The words do not make sense together. Tell what happens next, in a whole sentence.",
+    "language": "The English has mistakes. Check the spelling and the grammar.",
+}
+
+
+def review_batch(loaded: Loaded, scorer: Scorer, stories: Sequence[Story]) -> list[Review]:
+    """Reviews each story's `candidates`. One that cannot be reviewed gets an `error`, and the rest go on."""
+    screened = [[_screened(loaded, story, text) for text in story.candidates] for story in stories]
+    # As in a choice, the model sees each ending once and in sorted order.
+    items = []
+    for story, endings in zip(stories, screened, strict=True):
+        texts = sorted({ending.text for ending in endings if ending.error is None})
+        items.append(replace(story, candidates=tuple(texts), label=None))
+    judged, is_calibrated = _judged(loaded, scorer, [item for item in items if item.candidates])
+
+    reviews = []
+    remaining = iter(judged)
+    for story, item, endings in zip(stories, items, screened, strict=True):
+        warnings: tuple[str, ...] = ()
+        if item.candidates:
+            by_text = {ending.text: _with_checks(item, ending) for ending in next(remaining)}
+            endings = [ending if ending.error else by_text[ending.text] for ending in endings]  # noqa: PLW2901
+            warnings = loaded.caveats(item)
+            if not is_calibrated:
+                warnings += (uncalibrated_warning(loaded.name),)
+        reviews.append(Review(story.id, story, tuple(endings), loaded.name, warnings))
+    return reviews
+
+
+def uncalibrated_warning(name: str) -> str:
+    return (
+        f"{name} was not trained to review. Its fit is not calibrated, so use it only to compare endings, "
+        "and an ending with no findings may still be wrong."
+    )
+
+
+def findings_of(story: Story, diagnosis: Diagnosis) -> tuple[Finding, ...]:
+    """What a diagnosis amounts to, the most serious first."""
+    findings = []
+    if diagnosis.fit < ACCEPTED_FIT:
+        likeliest = max(SERIOUS_KINDS, key=lambda kind: diagnosis.faults[kind])
+        findings.append(_finding(story, likeliest, diagnosis.sentence))
+    if diagnosis.faults["language"] > LIKELY_LANGUAGE:
+        findings.append(_finding(story, "language", diagnosis.sentence))
+    return tuple(findings)
+
+
+def _finding(story: Story, kind: FindingKind, number: int) -> Finding:
+    if kind not in ("contradicts", "repeats"):
+        return Finding(kind, None, _MESSAGES[kind])
+    quote = textwrap.shorten(story.sentences[number - 1], _QUOTED_CHARACTERS, placeholder=" ...")
+    return Finding(kind, number, _MESSAGES[kind].format(number=number, quote=quote.replace('"', "'")))
+
+
+def _screened(loaded: Loaded, story: Story, text: str) -> ReviewedEnding:
+    """The clean ending, with an `error` if it cannot be reviewed."""
+    if not clean(text):
+        return ReviewedEnding(text, None, error="There is no ending here.")
+    try:
+        ending = checked_ending(text, "the ending", limits.ENDING_TOKENS)
+    except StoryEndError as error:
+        message = str(error)
+        return ReviewedEnding(text, None, error=message[0].upper() + message[1:])
+    # Any other judge may know the language of a story that it is given.
+    if is_other_language(ending) and (loaded.is_bundled_judge or not is_other_language(str(story))):
+        return ReviewedEnding(ending, None, error="The ending does not seem to be in English. Write it in English.")
+    return ReviewedEnding(ending, None)
+
+
+def _judged(loaded: Loaded, scorer: Scorer, items: Sequence[Story]) -> tuple[list[list[ReviewedEnding]], bool]:
+    """What the model makes of each item's candidates, and whether its fits are calibrated."""
+    if not items:
+        return [], True
+    diagnoses = scorer.diagnose(items) if isinstance(scorer, Diagnoser) else None
+    if diagnoses is None:
+        return _from_scores(loaded, items, scorer.score(items)), False
+    judged = []
+    for item, item_diagnoses in zip(items, diagnoses, strict=True):
+        endings = []
+        for text, diagnosis in zip(item.candidates, item_diagnoses, strict=True):
+            endings.append(ReviewedEnding(text, round(diagnosis.fit, _DIGITS), findings_of(item, diagnosis)))
+        judged.append(endings)
+    return judged, True
+
+
+def _from_scores(
+    loaded: Loaded, items: Sequence[Story], scores: Sequence[Sequence[float]]
+) -> list[list[ReviewedEnding]]:
+    judged = []
+    for item, item_scores in zip(items, scores, strict=True):
+        fits = dict(zip(item.candidates, map(loaded.rough_fit, item_scores), strict=True))
+        # NLI sees a contradiction in many a sound ending, so it only gives the reason for a low score.
+        contradictions = _contradictions(loaded, item, [text for text, fit in fits.items() if fit < ACCEPTED_FIT])
+        endings = []
+        for text, fit in fits.items():
+            endings.append(ReviewedEnding(text, round(fit, _DIGITS), contradictions.get(text, ())))
+        judged.append(endings)
+    return judged
+
+
+def _contradictions(loaded: Loaded, story: Story, endings: Sequence[str]) -> dict[str, tuple[Finding, ...]]:
+    """For each ending that a sentence clearly contradicts, the finding. Empty if the judge has no NLI."""
+    pairs = [Pair(sentence, ending, "neutral") for ending in endings for sentence in story.sentences]
+    chances = [row[NLI_LABELS.index("contradiction")] for row in entailments(loaded, pairs)]
+    count = len(story.sentences)
+    findings: dict[str, tuple[Finding, ...]] = {}
+    for index, ending in enumerate(endings if chances else ()):
+        by_sentence = chances[index * count : (index + 1) * count]
+        if max(by_sentence) > CLEAR_CONTRADICTION:
+            findings[ending] = (_finding(story, "contradicts", by_sentence.index(max(by_sentence)) + 1),)
+    return findings
+
+
+def entailments(loaded: Loaded, pairs: Sequence[Pair]) -> list[list[float]]:
+    """`loaded.entailments`, a batch at a time."""
+    rows = []
+    for start in range(0, len(pairs), _BATCH_PAIRS):
+        rows += loaded.entailments(pairs[start : start + _BATCH_PAIRS])
+    return rows
+
+
+def _with_checks(story: Story, ending: ReviewedEnding) -> ReviewedEnding:
+    """A check is surer than a model, so its finding replaces the model's."""
+    findings = check_ending(story, ending.text)
+    return replace(ending, fit=0.0, findings=findings) if findings else ending
