@@ -7,11 +7,24 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks import beams, candidates, chat, cross_encoding, judging, scaling, serving, training, workbooks, writing
+from benchmarks import (
+    beams,
+    candidates,
+    chat,
+    cross_encoding,
+    judging,
+    reviewing,
+    scaling,
+    serving,
+    training,
+    workbooks,
+    writing,
+)
 
 BENCHMARKS = {
     "writing": writing.run,
     "judging": judging.run,
+    "reviewing": reviewing.run,
     "training": training.run,
     "beams": beams.run,
     "candidates": candidates.run,

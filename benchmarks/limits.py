@@ -17,6 +17,7 @@ MIN_TRAINING_SHARE_OF_PEAK_FLOPS = 0.33  # 0.44 to 0.68
 # Cost, relative to a smaller or simpler task.
 MAX_ONE_STORY_VS_IMPORTS = 1.6  # 1.26 to 1.33
 MAX_SHARED_STORY_VS_SEPARATE = 0.85  # 0.68 to 0.69; encoding the story again for each ending gives about 1
+MAX_REVIEW_VS_CHOOSE = 2  # a requirement, not a measured margin
 MAX_LONG_STORY_FLOPS_GROWTH = 8  # 7.0
 MAX_LONG_STORY_TIME_GROWTH = 11  # 6.5 to 8.7
 MAX_MANY_STORIES_TIME_GROWTH = 13  # 10.7

@@ -14,6 +14,7 @@ from storyend.evaluation.added_metrics import requested_metrics
 from storyend.metrics.agreement import spearman
 from storyend.metrics.scoring import ending_items, score_systems
 from storyend.metrics.table import METRICS
+from storyend.sources.base import LoadOptions
 from storyend.text.cleaning import close_up
 from storyend.text.sentences import split_sentences
 
@@ -36,7 +37,7 @@ if __name__ == "__main__":
     outputs = [continuation(row["story"], row["context"]) for row in rows]
     contexts = [as_written(row["context"]) for row in rows]
     requested = requested_metrics(sys.argv[2:], ())
-    metrics = METRICS | {request.key: request.load(None).metric for request in requested}
+    metrics = METRICS | {request.key: request.load(LoadOptions()).metric for request in requested}
     (scores,) = score_systems(ending_items(contexts, [outputs], [[text] for text in references], "story"), metrics)
     for name, score in scores.items():
         if score.items:

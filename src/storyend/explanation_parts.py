@@ -66,7 +66,8 @@ class ExplainedEnding:
     """An ending, and what the writer and the judge make of it. A part that the models cannot give is empty.
 
     `written` says whether the writer wrote it. `logic` and `without` have one entry for each sentence of the story.
-    `without` is the change in the score when that sentence is left out.
+    `without` is the change in the score when that sentence is left out. `rank` counts from 1. `fit` and `findings` are
+    those of `review`, but a fit that is not calibrated is left out. `verdict` says in plain words what they amount to.
     """
 
     text: str
@@ -77,6 +78,9 @@ class ExplainedEnding:
     logic: tuple[Logic, ...] = ()
     without: tuple[float, ...] = ()
     findings: tuple[Finding, ...] = ()
+    rank: int | None = None
+    fit: float | None = None
+    verdict: str = ""
 
 
 class ExplanationParts(Protocol):
@@ -102,3 +106,6 @@ class ExplanationParts(Protocol):
 
     @property
     def note(self) -> str: ...
+
+    @property
+    def verdict(self) -> str: ...

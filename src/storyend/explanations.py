@@ -21,7 +21,8 @@ class Explanation:
     """A story's dependency trees, and what a writer and a judge make of its endings.
 
     `clue_chain` has the best-connected words of each sentence. `model` and `judge` name the writer and the judge,
-    and are `None` for one that was left out. `note` says how far attention can be trusted.
+    and are `None` for one that was left out. `note` says how far attention can be trusted. `verdict` says in
+    plain words which ending is best, or what to make of the only one.
     """
 
     sentences: tuple[Sentence, ...]
@@ -31,10 +32,11 @@ class Explanation:
     judge: str | None
     warnings: tuple[str, ...] = ()
     note: str = CAVEAT
+    verdict: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as JSON data, with lists in place of tuples."""
-        return dict(json.loads(json.dumps(asdict(self))))
+        return {"verdict": self.verdict, **json.loads(json.dumps(asdict(self)))}
 
     def to_svg(self) -> str:
         """The explanation as one SVG picture."""

@@ -84,7 +84,11 @@ def test_the_command_writes_each_format(cli, tmp_path):
     found = json.loads(cli("explain", toys.MARA, "--ending", "She won.", "--format", "json").out)
     assert found["sentences"][0]["tokens"][0].keys() >= {"text", "head", "relation", "degree"}
     assert (len(found["clue_chain"]), found["endings"][0]["text"]) == (4, "She won.")
-    for name, start in (("why.svg", "<svg"), ("why.html", "<!doctype"), ("why.txt", "Clue chain")):
+    for name, start in (
+        ("why.svg", "<svg"),
+        ("why.html", "<!doctype"),
+        ("why.txt", storyend.explain(toys.MARA).verdict),
+    ):
         assert cli("explain", toys.MARA, "-o", tmp_path / name).status == 0
         assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)
     assert cli("explain", " ").refuses("empty")

@@ -9,7 +9,6 @@ from typing import Any, Protocol, TypeVar
 from storyend.errors import StoryEndError
 from storyend.files.options import ReadOptions
 from storyend.options import EngineOptions
-from storyend.pretrained.extra import has_extra
 from storyend.sources.base import LoadOptions
 from storyend.storage.opening import FileName
 
@@ -19,7 +18,6 @@ Names = str | Iterable[str]
 
 DEFAULT_WRITER = "mgcn-dp"
 DEFAULT_JUDGE = "logic"
-BEST_JUDGE = "cross-encoder"
 
 
 class TorchDevice(Protocol):
@@ -38,11 +36,6 @@ def device_name(device: Device | None) -> str | None:
     if not isinstance(getattr(device, "type", None), str):
         raise StoryEndError(f"device cannot be {device!r}. Give a torch.device, or a name such as cpu or cuda:0.")
     return str(device) if device.type == "cuda" else device.type
-
-
-def default_reviewer() -> str:
-    """The judge of `review` and of the metric `fit`: the best one that is installed."""
-    return BEST_JUDGE if has_extra() else DEFAULT_JUDGE
 
 
 def no_progress(done: int, total: int) -> None:

@@ -34,7 +34,7 @@ def explain(
     plugin: Names = (),
     **engine: Unpack[EngineKeywords],
 ) -> Explanation:
-    """Gives the story's dependency trees and clue chain, and what the writer and the judge make of each ending.
+    """Gives a verdict on each ending, then the story's dependency trees and what the models make of it.
 
     Args:
         story: A text, a list of its sentences, or a `Story`.

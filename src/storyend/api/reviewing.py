@@ -12,7 +12,6 @@ from storyend.api.common import (
     Names,
     OnStep,
     counted,
-    default_reviewer,
     load_options,
     no_progress,
     split_engine_options,
@@ -35,6 +34,7 @@ from storyend.keywords import EngineKeywords
 from storyend.records import BadRow, Review, ReviewCount, Story
 from storyend.render.reviews import review_lines, story_review_lines
 from storyend.sources.base import LoadOptions
+from storyend.sources.presets import default_reviewer
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
 from storyend.text.stories import EndingsLike, StoryLike, given_endings

@@ -110,7 +110,8 @@ def evaluate(
     inputs += [source for _, source, _ in named if is_file(source)]
     inputs += model_files(*models, judge, grader) + request.files()
     records = [row for row in rows if not isinstance(row, BadRow)]
-    _require_usable(records, kind, needs_plots=bool(models or grader), writes=bool(judge or grader), swaps=swap_stories)
+    needs_plots = bool(models or grader) or any(requested.key == "fit" for requested in metrics)
+    _require_usable(records, kind, needs_plots=needs_plots, writes=bool(judge or grader), swaps=swap_stories)
     if metrics and kind != "stories":
         raise StoryEndError("--metric is for written endings, and this data has none. Leave it out.")
     if items is not None and output is not None and os.path.realpath(items) == os.path.realpath(output):
@@ -145,20 +146,25 @@ def evaluate(
             given_outputs.append((name, task.checked(name, texts), is_seed))
         baseline_outputs = shipped(records, kind) if baselines else {}
 
-        metric_models = [f"hf:{requested.model}" for requested in metrics if requested.model]
+        metric_models = [requested.model for requested in metrics if requested.model]
         warn_of_unused_loading(loading, [*models, judge, grader, *metric_models])
-        task.added_metrics = {requested.key: requested.load(loading.device) for requested in metrics}
+        task.added_metrics = {requested.key: requested.load(replace(loading, base=None)) for requested in metrics}
         reranker = None if judge is None else as_judge(judge, replace(loading, base=None))
         grading_judge = None if grader is None else as_judge(grader, replace(loading, base=None), journal)
         task.write_options = {"seed": 0, **write_options, "judge": reranker}
         task.load_options = loading
         task.journal = journal
         systems = [loaded_model(system, loading).require(task.wants) for system in models]
-        if grading_judge:
-            _require_other_judge(grading_judge, reranker, systems, loading)
+        if grading_judge and _picks_endings(grading_judge, reranker, systems, loading):
+            raise StoryEndError("the judge that picks the endings cannot also grade them. Name another --grader.")
+        metric_judges = [added.judge for added in task.added_metrics.values() if added.judge]
+        if any(_picks_endings(used, reranker, systems, loading) for used in metric_judges):
+            raise StoryEndError(
+                "the judge that picks the endings cannot also give their fit. Name another, as in --metric fit=JUDGE."
+            )
 
         comparison = Comparison(task)
-        judges = [used.loaded for used in (reranker, grading_judge) if used]
+        judges = [used.loaded for used in (reranker, grading_judge, *metric_judges) if used]
         for loaded in (*systems, *judges):
             comparison.check_leak(loaded)
         if kind == "stories":
@@ -179,15 +185,12 @@ def evaluate(
     return report
 
 
-def _require_other_judge(
-    grader: Judge, reranker: Judge | None, writers: Sequence[Loaded], options: LoadOptions
-) -> None:
+def _picks_endings(grader: Judge, reranker: Judge | None, writers: Sequence[Loaded], options: LoadOptions) -> bool:
     rerankers = [reranker]
     for writer in writers:
         _, judge = Writer(writer, options).settle({"judge": reranker})  # a preset brings a judge of its own
         rerankers.append(judge)
-    if any(judge and judge.loaded.identity() == grader.loaded.identity() for judge in rerankers):
-        raise StoryEndError("the judge that picks the endings cannot also grade them. Name another --grader.")
+    return any(judge and judge.loaded.identity() == grader.loaded.identity() for judge in rerankers)
 
 
 def _require_usable(records: Sequence[Story], kind: str, *, needs_plots: bool, writes: bool, swaps: bool) -> None:

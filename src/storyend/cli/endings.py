@@ -84,7 +84,7 @@ def explain(
     judge: Annotated[str, Option(metavar="NAME", help="The judge whose reasons are shown.")] = "logic",
     **flags: Any,
 ) -> None:
-    """Show a story's trees and clue chain, and what the models make of its endings."""
+    """Give a verdict on a story's endings, and show how the models read the story."""
     text = _story_text(story, flags, remedy="Pass - as the STORY, and < {} after it.")
     options = {"output": "-", **given(**flags | {"encoding": None})}
     storyend.explain(text or "", ending, model=model, judge=judge, **options)

@@ -32,7 +32,7 @@ def evaluate(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="Add meteor, rouge1, rouge2, cider, chrf, bertscore, perplexity or package.module:function; "
+            help="Add meteor, rouge1, rouge2, cider, chrf, bertscore, perplexity, fit or package.module:function; "
             "may be repeated.",
         ),
     ] = None,

@@ -12,11 +12,16 @@ from importlib import metadata
 from typing import NamedTuple, SupportsFloat
 
 from storyend.errors import StoryEndError, suggest
+from storyend.evaluation.fit import fit_metric
+from storyend.inference.judge import Judge, as_judge
 from storyend.metrics.base import Item, Metric, TableEntry, mean_metric
 from storyend.metrics.meteor import require_wordnet
 from storyend.metrics.table import METRICS, MODEL_METRICS, OPTIONAL_METRICS
 from storyend.plugins import import_plugins
 from storyend.pretrained.extra import require_extra
+from storyend.sources.base import LoadOptions
+from storyend.sources.presets import default_reviewer, find_checkpoint
+from storyend.sources.table import needs_extra, require_known
 
 MetricLike = str | Callable[..., SupportsFloat]
 
@@ -26,18 +31,19 @@ _BERTSCORE_LAYERS = {"roberta-base": 10, "roberta-large": 17, "distilroberta-bas
 
 
 class Added(NamedTuple):
-    """A metric, and how it is computed, for the signature."""
+    """A metric, and how it is computed, for the signature. `judge` is the judge that it asks, if any."""
 
     metric: TableEntry[Item]
     signature: str
+    judge: Judge | None = None
 
 
 @dataclass(frozen=True)
 class Requested:
-    """A metric by its key in JSON. `load` takes the device. `model` is the pretrained model that it needs, if any."""
+    """A metric by its key in JSON. `model` is the name, with its prefix, of the model that it needs, if any."""
 
     key: str
-    load: Callable[[str | None], Added]
+    load: Callable[[LoadOptions], Added]
     model: str | None = None
 
 
@@ -62,10 +68,16 @@ def _request(metric: object, plugins: Iterable[str]) -> Requested:
         raise StoryEndError(f"a metric cannot be {type(metric).__name__}. Give its name or a function.")
 
     name, _, model = metric.partition("=")
+    if name == "fit":
+        judge = model or default_reviewer()
+        require_known(judge, LoadOptions(plugins=frozenset(plugins)))
+        if needs_extra(judge):
+            require_extra(judge)
+        return Requested(name, partial(_load_fit, judge), judge)
     if name in MODEL_METRICS:
         require_extra(name, "transformers")
         model = model or MODEL_METRICS[name].default_model
-        return Requested(name, partial(_load_model_metric, name, model), model)
+        return Requested(name, partial(_load_model_metric, name, model), f"hf:{model}")
     if ":" in metric:
         return _ready(metric, _function_metric(metric, _imported(metric)), metric)
 
@@ -87,15 +99,22 @@ def _request(metric: object, plugins: Iterable[str]) -> Requested:
 
 
 def _ready(key: str, metric: TableEntry[Item], signature: str) -> Requested:
-    return Requested(key, lambda device: Added(metric, signature))
+    return Requested(key, lambda options: Added(metric, signature))
 
 
-def _load_model_metric(name: str, model: str, device: str | None) -> Added:
+def _load_fit(name: str, options: LoadOptions) -> Added:
+    judge = as_judge(name, options)
+    # A bundled judge keeps its name when it is trained again.
+    version = f" {str(judge.loaded.identity())[:8]}" if find_checkpoint(name) else ""
+    return Added(fit_metric(judge), f"fit({name}{version})", judge)
+
+
+def _load_model_metric(name: str, model: str, options: LoadOptions) -> Added:
     from storyend.nn.hardware import Hardware
     from storyend.pretrained.hub import find_base
     from storyend.pretrained.metrics import BertScore, Perplexity
 
-    torch_device = Hardware.of(device).device
+    torch_device = Hardware.of(options.device).device
     if name == "bertscore":
         model, layer = _model_and_layer(model)
         base = find_base(model)

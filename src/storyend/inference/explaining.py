@@ -8,15 +8,16 @@ from dataclasses import replace
 from storyend.explanations import Attended, ExplainedEnding, Explanation, Logic, Sentence, Token, Word
 from storyend.findings import check_ending
 from storyend.inference.judge import Judge
+from storyend.inference.reviewing import entailments, is_calibrated
+from storyend.inference.verdicts import ending_verdict, overall_verdict
 from storyend.inference.writer import Writer
-from storyend.records import Choice, Pair, Story, Tree
+from storyend.records import Choice, Pair, Review, Story, Tree
 from storyend.text.graphs import clue_words, degrees
 from storyend.text.parser import BUNDLED_PARSER, load_parser
 from storyend.text.spelling import calm
 
 MOST_SENTENCES = 64
 _ATTENDED_WORDS = 3
-_BATCH_PAIRS = 256
 _DIGITS = 4
 
 
@@ -43,7 +44,11 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
     if judge and texts:
         choice = judge.choose(story, texts)
         explained = _with_judgement(judge, choice, explained)
+        review = judge.review(story, texts)
+        explained = _with_review(review, explained)
         warnings += choice.warnings
+        warnings += [f"ending {n}: {ending.error}" for n, ending in enumerate(review.endings, start=1) if ending.error]
+    explained = [replace(ending, verdict=ending_verdict(ending, explained)) for ending in explained]
 
     sentences = _sentences(story, trees, insight.pooled if insight else ())
     return Explanation(
@@ -53,6 +58,7 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
         model=writer.name if writer else None,
         judge=judge.name if judge else None,
         warnings=tuple(dict.fromkeys(warnings)),
+        verdict=overall_verdict(explained),
     )
 
 
@@ -111,11 +117,20 @@ def _with_judgement(judge: Judge, choice: Choice, endings: Sequence[ExplainedEnd
                 ending,
                 score=scored.score,
                 probability=scored.probability,
+                rank=choice.ranks[index],
                 logic=tuple(logic[first : first + len(sentences)]),
                 without=tuple(changes),
             )
         )
     return judged
+
+
+def _with_review(review: Review, endings: Sequence[ExplainedEnding]) -> list[ExplainedEnding]:
+    reviewed_endings = []
+    for ending, reviewed in zip(endings, review.endings, strict=True):
+        fit = reviewed.fit if is_calibrated(review) else None
+        reviewed_endings.append(replace(ending, fit=fit, findings=reviewed.findings or ending.findings))
+    return reviewed_endings
 
 
 def _leave_one_out(judge: Judge, sentences: tuple[str, ...], endings: Sequence[str]) -> list[Choice]:
@@ -132,8 +147,7 @@ def _logic(judge: Judge, sentences: Sequence[str], endings: Sequence[str]) -> li
     """For each ending, then each sentence. Empty if the judge has no view of entailment."""
     pairs = [Pair(sentence, ending, "neutral") for ending in endings for sentence in sentences]
     logic = []
-    for start in range(0, len(pairs), _BATCH_PAIRS):
-        for row in judge.loaded.entailments(pairs[start : start + _BATCH_PAIRS]):
-            entail, neutral, contradict = (round(value, _DIGITS) for value in row)
-            logic.append(Logic(entail, neutral, contradict))
+    for row in entailments(judge.loaded, pairs):
+        entail, neutral, contradict = (round(value, _DIGITS) for value in row)
+        logic.append(Logic(entail, neutral, contradict))
     return logic

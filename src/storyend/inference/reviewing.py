@@ -42,17 +42,18 @@ def review_batch(loaded: Loaded, scorer: Scorer, stories: Sequence[Story]) -> li
     for story, endings in zip(stories, screened, strict=True):
         texts = sorted({ending.text for ending in endings if ending.error is None})
         items.append(replace(story, candidates=tuple(texts), label=None))
-    judged, is_calibrated = _judged(loaded, scorer, [item for item in items if item.candidates])
+    judged, has_diagnoses = _judged(loaded, scorer, [item for item in items if item.candidates])
 
     reviews = []
     remaining = iter(judged)
-    for story, item, endings in zip(stories, items, screened, strict=True):
+    for story, item, unjudged in zip(stories, items, screened, strict=True):
+        endings = unjudged
         warnings: tuple[str, ...] = ()
         if item.candidates:
             by_text = {ending.text: _with_checks(item, ending) for ending in next(remaining)}
-            endings = [ending if ending.error else by_text[ending.text] for ending in endings]  # noqa: PLW2901
+            endings = [ending if ending.error else by_text[ending.text] for ending in unjudged]
             warnings = loaded.caveats(item)
-            if not is_calibrated:
+            if not has_diagnoses:
                 warnings += (uncalibrated_warning(loaded.name),)
         reviews.append(Review(story.id, story, tuple(endings), loaded.name, warnings))
     return reviews
@@ -61,8 +62,12 @@ def review_batch(loaded: Loaded, scorer: Scorer, stories: Sequence[Story]) -> li
 def uncalibrated_warning(name: str) -> str:
     return (
         f"{name} was not trained to review. Its fit is not calibrated, so use it only to compare endings, "
-        "and an ending with no findings may still be wrong."
+        "and it misses most faults."
     )
+
+
+def is_calibrated(review: Review) -> bool:
+    return uncalibrated_warning(review.model) not in review.warnings
 
 
 def findings_of(story: Story, diagnosis: Diagnosis) -> tuple[Finding, ...]:
@@ -99,7 +104,7 @@ def _screened(loaded: Loaded, story: Story, text: str) -> ReviewedEnding:
 
 
 def _judged(loaded: Loaded, scorer: Scorer, items: Sequence[Story]) -> tuple[list[list[ReviewedEnding]], bool]:
-    """What the model makes of each item's candidates, and whether its fits are calibrated."""
+    """What the model makes of each item's candidates, and whether that comes from diagnoses."""
     if not items:
         return [], True
     diagnoses = scorer.diagnose(items) if isinstance(scorer, Diagnoser) else None

@@ -38,6 +38,7 @@ OPTIONAL_METRICS: dict[str, TableEntry[Item]] = {
 _MEAN_LOSS = ratio(0, 1, scale=1)
 MODEL_METRICS: dict[str, ModelMetric] = {
     "bertscore": ModelMetric("BERTScore", "FacebookAI/roberta-base", ratio(0, 1)),
+    "fit": ModelMetric("fit", "cross-encoder", ratio(0, 1)),  # `logic` without the extra, as in `review`
     "perplexity": ModelMetric("perplexity", "openai-community/gpt2", lambda totals: np.exp(_MEAN_LOSS(totals))),
 }
 

@@ -14,7 +14,8 @@ from storyend.render.markup import Markup, joined, tag
 CLUE_COLOUR = "#d9822b"
 POOLED_COLOUR = "#4a90d9"
 MUTED_COLOUR = "#8d877c"
-LOGIC_COLOURS = {"entail": "#2f9e77", "neutral": "#b5afa3", "contradict": "#d5584f"}
+LOGIC_COLOURS = {"entail": "#2f9e77", "neutral": "#b5afa3", "contradict": "#6f6880"}
+FAULT_COLOUR = "#d5584f"  # only for the sentence that a finding names
 
 _LEVEL_HEIGHT = 21  # from one level of arcs to the next
 _MIN_FULL_CHANGE = 0.5  # so that a tiny change of score never fills its bar
@@ -132,14 +133,12 @@ def logic_bar(logic: Logic, width: float) -> Markup:
 def change_bar(change: float, all_changes: Sequence[float], width: float) -> Markup:
     """A bar from the middle of `width` for one `change` of score, scaled by the largest of `all_changes`.
 
-    A fall is green and goes left: the sentence that was left out supported the ending.
+    A fall goes left. Both directions have one colour, since a shorter story may score higher whatever is left out.
     """
     middle = width / 2
     largest_change = max(map(abs, all_changes))
     length = middle * abs(change) / max(largest_change, _MIN_FULL_CHANGE)
-    if change < 0:
-        bar = tag("rect", x=middle - length, width=length, height=10, fill=LOGIC_COLOURS["entail"])
-    else:
-        bar = tag("rect", x=middle, width=length, height=10, fill=LOGIC_COLOURS["contradict"])
+    left = middle - length if change < 0 else middle
+    bar = tag("rect", x=left, width=length, height=10, fill=POOLED_COLOUR)
     middle_line = tag("rect", x=middle - 0.5, width=1, height=10, fill=MUTED_COLOUR)
     return joined(bar, middle_line)

@@ -8,11 +8,14 @@ from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Senten
 from storyend.render.drawing import LOGIC_COLOURS, change_bar, dependency_tree, logic_bar, logic_shares
 from storyend.render.explanation_text import (
     LOGIC_NOTE,
+    NAMED_NOTE,
     TITLE,
     WITHOUT_NOTE,
     closing_notes,
     ending_summary,
+    is_named,
     logic_text,
+    titled_by_rank,
     tree_note,
 )
 from storyend.render.markup import Markup, joined, tag
@@ -47,6 +50,7 @@ def _fragment(explanation: ExplanationParts) -> Markup:
     notes = [_hint(note) for note in closing_notes(explanation)]
     return tag(
         "div",
+        _verdicts(explanation),
         warnings,
         tag("h3", "The clue chain"),
         tag("ol", chain_links, class_="chain"),
@@ -57,6 +61,18 @@ def _fragment(explanation: ExplanationParts) -> Markup:
         notes,
         class_="storyend-explanation",
     )
+
+
+def _verdicts(explanation: ExplanationParts) -> list[Markup]:
+    if not explanation.verdict:
+        return []
+    items = []
+    for title, ending in titled_by_rank(explanation):
+        if len(explanation.endings) > 1:
+            items.append(tag("li", tag("p", title, class_="text"), tag("p", ending.verdict)))
+        else:
+            items.append(tag("li", tag("p", ending.text, class_="text")))
+    return [tag("p", explanation.verdict, class_="verdict"), tag("ol", items, class_="verdicts")]
 
 
 def _hint(text: str) -> Markup:
@@ -103,7 +119,8 @@ def _judge_table(ending: ExplainedEnding, explanation: ExplanationParts) -> Mark
 
     rows = []
     for index, sentence in enumerate(explanation.sentences):
-        cells = [tag("th", sentence.text, scope="row")]
+        notes = [tag("small", NAMED_NOTE, class_="named")] if is_named(ending, index) else []
+        cells = [tag("th", sentence.text, notes, scope="row")]
         if ending.logic:
             logic = ending.logic[index]
             shares = " · ".join(f"{share:.0%}" for share in logic_shares(logic).values())
@@ -113,7 +130,7 @@ def _judge_table(ending: ExplainedEnding, explanation: ExplanationParts) -> Mark
             change = ending.without[index]
             bar = _bar_picture(change_bar(change, ending.without, _BAR_WIDTH))
             cells.append(tag("td", bar, tag("small", f"{change:+z.2f}")))
-        rows.append(tag("tr", cells))
+        rows.append(tag("tr", cells, class_="fault" if notes else None))
     return tag("table", tag("thead", header), tag("tbody", rows))
 
 

@@ -6,14 +6,25 @@ from collections.abc import Sequence
 from textwrap import shorten, wrap
 
 from storyend.explanation_parts import ExplainedEnding, ExplanationParts, Word
-from storyend.render.drawing import POOLED_COLOUR, Drawing, change_bar, dependency_tree, logic_bar, text_width
+from storyend.render.drawing import (
+    FAULT_COLOUR,
+    POOLED_COLOUR,
+    Drawing,
+    change_bar,
+    dependency_tree,
+    logic_bar,
+    text_width,
+)
 from storyend.render.explanation_text import (
+    LOGIC_NOTE,
     TITLE,
     WITHOUT_NOTE,
     closing_notes,
     clue_chain_text,
     ending_summary,
+    is_named,
     logic_text,
+    titled_by_rank,
     tree_note,
 )
 from storyend.render.markup import Markup, joined, tag
@@ -28,7 +39,8 @@ _CHARACTER_WIDTH = 0.56  # on average, as a share of the font size
 
 def explanation_svg(explanation: ExplanationParts) -> str:
     """A complete SVG document."""
-    parts = [dependency_tree(sentence) for sentence in explanation.sentences]
+    parts = _verdicts(explanation)
+    parts += [dependency_tree(sentence) for sentence in explanation.sentences]
     parts.append(_hint(tree_note(explanation)))
     parts.append(_heading(clue_chain_text(explanation)))
     for ending in explanation.endings:
@@ -38,6 +50,8 @@ def explanation_svg(explanation: ExplanationParts) -> str:
         parts.append(_judge_rows(ending, explanation))
 
     notes = list(explanation.warnings)
+    if any(ending.logic for ending in explanation.endings):
+        notes.append(LOGIC_NOTE)
     if any(ending.without for ending in explanation.endings):
         notes.append(WITHOUT_NOTE)
     notes += closing_notes(explanation)
@@ -58,6 +72,16 @@ def explanation_svg(explanation: ExplanationParts) -> str:
         fill="currentColor",
     )
     return str(picture)
+
+
+def _verdicts(explanation: ExplanationParts) -> list[Drawing]:
+    parts = [_heading(explanation.verdict)]
+    for title, ending in titled_by_rank(explanation):
+        if len(explanation.endings) > 1:
+            parts += [_paragraph(title, 13, font_style="italic"), _paragraph(ending.verdict, 13)]
+        else:
+            parts.append(_paragraph(ending.text, 13, font_style="italic"))
+    return parts
 
 
 def _stacked(parts: Sequence[Drawing]) -> Drawing:
@@ -126,7 +150,8 @@ def _judge_rows(ending: ExplainedEnding, explanation: ExplanationParts) -> Drawi
     sentences = explanation.sentences if ending.logic or ending.without else ()
     rows = []
     for index, sentence in enumerate(sentences):
-        cells = [tag("text", shorten(sentence.text, 40, placeholder=" …"), y=10)]
+        colour = FAULT_COLOUR if is_named(ending, index) else None
+        cells = [tag("text", shorten(sentence.text, 40, placeholder=" …"), y=10, fill=colour)]
         if ending.logic:
             logic = ending.logic[index]
             cells.append(_moved(logic_bar(logic, _BAR_WIDTH), 260, 0))

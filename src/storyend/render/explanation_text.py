@@ -9,8 +9,15 @@ from storyend.render.drawing import LOGIC_COLOURS, logic_shares
 from storyend.render.terminal import PROBABILITY_NOTE, aligned, visible
 
 TITLE = "Why this ending?"
-LOGIC_NOTE = "A sentence entails an ending that follows from it, and contradicts one that cannot also be true."
-WITHOUT_NOTE = "If the score falls when a sentence is left out, that sentence supports the ending."
+LOGIC_NOTE = (
+    "The three shares compare the ending with one sentence alone. Things change in a story, so a good ending can seem "
+    "to contradict a sentence. The verdict comes from the whole story."
+)
+WITHOUT_NOTE = (
+    "The change in the score without a sentence shows how much the judge uses it. "
+    "It does not show that the sentence is for or against the ending."
+)
+NAMED_NOTE = "named in the verdict"
 _DEGREE_NOTE = (
     "The number under a word is its degree: how many arcs it has. The words with the most make the clue chain."
 )
@@ -20,7 +27,15 @@ _POOLED_NOTE = (
 
 
 def explanation_lines(explanation: ExplanationParts) -> Iterator[str]:
-    """The clue chain, each sentence's tree, each ending, and the closing notes."""
+    """The verdicts, the clue chain, each sentence's tree, each ending, and the closing notes."""
+    if explanation.verdict:
+        if len(explanation.endings) > 1:
+            yield visible(explanation.verdict)
+            for title, ending in titled_by_rank(explanation):
+                yield from ("", visible(title), visible(f"  {ending.verdict}"))
+        else:
+            yield from (visible(explanation.verdict), visible(f"  Ending: {explanation.endings[0].text}"))
+        yield ""
     yield visible(clue_chain_text(explanation))
     for number, sentence in enumerate(explanation.sentences, start=1):
         yield ""
@@ -30,9 +45,22 @@ def explanation_lines(explanation: ExplanationParts) -> Iterator[str]:
         yield ""
         yield from _ending_lines(ending, explanation)
     yield ""
+    if any(ending.logic for ending in explanation.endings):
+        yield LOGIC_NOTE
     if any(ending.without for ending in explanation.endings):
         yield WITHOUT_NOTE
     yield from closing_notes(explanation)
+
+
+def titled_by_rank(explanation: ExplanationParts) -> list[tuple[str, ExplainedEnding]]:
+    """The endings, best first, each with its number and its text as a title."""
+    titled = [(f"Ending {number}: {ending.text}", ending) for number, ending in enumerate(explanation.endings, start=1)]
+    return sorted(titled, key=lambda pair: pair[1].rank or 0)
+
+
+def is_named(ending: ExplainedEnding, index: int) -> bool:
+    """Whether one of the ending's findings names the sentence at `index`."""
+    return any(finding.sentence == index + 1 for finding in ending.findings)
 
 
 def clue_chain_text(explanation: ExplanationParts) -> str:
@@ -49,17 +77,17 @@ def tree_note(explanation: ExplanationParts) -> str:
 
 
 def ending_summary(ending: ExplainedEnding, explanation: ExplanationParts) -> str:
-    """Who wrote the ending, its score and its probability, as far as those are known. Then its findings."""
+    """Who wrote the ending, its score, its fit and its probability, as far as those are known."""
     parts = []
     if ending.written:
         parts.append(f"written by {explanation.model}")
     if ending.score is not None:
         parts.append(f"{explanation.judge} scores it {ending.score:.2f}")
+    if ending.fit is not None:
+        parts.append(f"fit {ending.fit:.0%}")
     if ending.probability is not None:
         parts.append(f"probability {ending.probability:.0%}")
-    summary = ", ".join(parts)
-    findings = " ".join(finding.message for finding in ending.findings)
-    return ". ".join(text for text in (summary, findings) if text)
+    return ", ".join(parts)
 
 
 def logic_text(logic: Logic) -> str:
@@ -116,14 +144,14 @@ def _judge_table(ending: ExplainedEnding) -> list[str]:
     if ending.without:
         header.append("score without it")
 
-    rows = [header]
+    rows = [[*header, ""]]
     for index in range(len(ending.logic or ending.without)):
         row = [str(index + 1)]
         if ending.logic:
             row += [f"{share:.0%}" for share in logic_shares(ending.logic[index]).values()]
         if ending.without:
             row.append(f"{ending.without[index]:+z.2f}")
-        rows.append(row)
+        rows.append([*row, NAMED_NOTE if is_named(ending, index) else ""])
     return aligned(rows, right=range(len(header)))
 
 

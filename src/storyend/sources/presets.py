@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from storyend.pretrained.extra import has_extra
 from storyend.storage import checkpoint
 
 
@@ -26,6 +27,12 @@ PRESETS = {
 }
 # Released names, which work everywhere and are listed nowhere.
 ALIASES = {"best": "compact"}
+BEST_JUDGE = "cross-encoder"
+
+
+def default_reviewer() -> str:
+    """The judge of `review` and of the metric `fit`: the best one that is installed."""
+    return BEST_JUDGE if has_extra() else "logic"
 
 
 def find_preset(name: str) -> Preset | None:

@@ -8,15 +8,23 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
+from string import ascii_lowercase
 
 from storyend.storage import checkpoint
 
 _WORD = re.compile(r"[^\W\d_]+")
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "qwertzuiop", "azertyuiop", "abcdefghijklmnopqrstuvwxyz")
 _KEY_RUN = 4  # neighbouring keys
-_UNSEEN_TRIGRAMS = 0.3  # of a word's letter trigrams
+_NOISE_SHARE_OF_KEYS = 0.6  # of a word's letters, in such runs
+_NOISE_SHARE_OF_TRIGRAMS = 0.4  # of a word's letter trigrams, which no English word has
+_FEWEST_MADE_UP = 5  # words; fewer may be rare words or names
+_MADE_UP_SHARE = 0.8
+_LONGEST_WORD = 30
+# Sounds that a story may end on.
+_SOUND = re.compile(r"z{2,8}|h*m{2,8}|s+h+|[bgp]r{2,}|ps+t|pf+t|a+r*g*h+|o+h+|u+g+h+|e{2,}k|t+s+k")
 
 # The commonest words of languages in the Latin alphabet, but for those that are also common in English.
 _FOREIGN_WORDS = frozenset(
@@ -55,39 +63,80 @@ def is_other_language(text: str) -> bool:
     if 2 * sum(not _is_latin(letter) for letter in letters) > len(letters):
         return True
     words = plain_words(text)
-    foreign = [word for word in words if word in _FOREIGN_WORDS or not word.isascii()]
-    english = [word for word in words if len(word) > 1 and word in english_words() and word not in _FOREIGN_WORDS]
-    unknown = [word for word in words if word not in english_words()]
-    if not unknown or 2 * len(english) >= len(words):
+    foreign = {word for word in words if word in _FOREIGN_WORDS or not word.isascii()}
+    others = [word for word in words if word not in foreign and len(word) > 1]
+    english_count = sum(word in english_words() for word in others)
+    if not foreign or len(words) < 3 or all(word in english_words() for word in words):
         return False
-    return (len(set(foreign)) >= 2 and len(foreign) >= len(english)) or bool(foreign and not english and len(words) > 2)
+    if len(foreign) == 1:
+        return english_count == 0 and not _are_mostly_misspelt(others)
+    return english_count < len(foreign) or 4 * english_count <= len(words)
 
 
-def is_keyboard_noise(word: str) -> bool:
-    """Whether a lower-case word is a run of neighbouring keys, or has letters in an order that English lacks."""
-    if word in english_words() or not word.isascii():
+def is_gibberish(text: str, known: Iterable[str] = ()) -> bool:
+    """Whether `text` is keyboard noise, or made-up words and little else. `known` are lower-case words to accept."""
+    words = [word for word in plain_words(text) if len(word) > 1]
+    own_words = set(known)
+    unknown = [word for word in words if word not in english_words() and word not in own_words]
+    if 2 * len(unknown) <= len(words) or is_other_language(text):
         return False
-    # "Nooooo" and "brrrr" are drawn out, not random.
-    squeezed = "".join(letter for letter, _ in groupby(word))
-    if squeezed != word and len(squeezed) > 1 and (len(squeezed) <= 3 or squeezed in english_words()):
-        return False
-    if _has_key_run(word):
+    noise_letters = sum(len(word) for word in unknown if _is_keyboard_noise(word))
+    if 2 * noise_letters > sum(map(len, words)):
         return True
-    trigrams = _trigrams(word)
-    unseen = sum(trigram not in _english_trigrams() for trigram in trigrams)
-    return unseen >= _UNSEEN_TRIGRAMS * len(trigrams)
+    is_all_unknown = len(unknown) >= _FEWEST_MADE_UP and len(unknown) >= _MADE_UP_SHARE * len(words)
+    return is_all_unknown and not _are_mostly_misspelt(unknown)
+
+
+def is_misspelling(typed: str, word: str) -> bool:
+    """Whether `typed` is no English word, and one slip away from the English `word`. Both are in lower case."""
+    if len(word) < 4 or abs(len(typed) - len(word)) > 1 or typed in english_words() or word not in english_words():
+        return False
+    return word in _one_slip_from(typed)
+
+
+def _are_mostly_misspelt(words: Sequence[str]) -> bool:
+    """By their letters, since almost any short word is one slip away from English."""
+    misspelt = [word for word in words if not english_words().isdisjoint(_one_slip_from(word))]
+    return 2 * sum(map(len, misspelt)) >= sum(map(len, words))
+
+
+def _one_slip_from(word: str) -> Iterator[str]:
+    """The word with a letter added, dropped, changed, or swapped with the next."""
+    if len(word) > _LONGEST_WORD:
+        return
+    for place in range(len(word) + 1):
+        before, after = word[:place], word[place:]
+        yield before + after[1:]
+        yield before + after[1:2] + after[:1] + after[2:]
+        for letter in ascii_lowercase:
+            yield before + letter + after
+            yield before + letter + after[1:]
+
+
+def _is_keyboard_noise(word: str) -> bool:
+    """Whether a word is a run of neighbouring keys, or has letters in an order that English lacks."""
+    if not word.isascii() or _SOUND.fullmatch(word):
+        return False
+    squeezed = "".join(letter for letter, _ in groupby(word))
+    if len(squeezed) > 1 and squeezed in english_words():  # "nooooo"
+        return False
+    if _keys_in_runs(word) >= _NOISE_SHARE_OF_KEYS * len(word):
+        return True
+    unseen = sum(trigram not in _english_trigrams() for trigram in _trigrams(word))
+    return len(word) > 3 and unseen >= _NOISE_SHARE_OF_TRIGRAMS * len(word)
 
 
 def _is_latin(letter: str) -> bool:
     return letter.isascii() or unicodedata.name(letter, "").startswith("LATIN")
 
 
-def _has_key_run(word: str) -> bool:
+def _keys_in_runs(word: str) -> int:
+    places: set[int] = set()
     for start in range(len(word) - _KEY_RUN + 1):
         run = word[start : start + _KEY_RUN]
         if any(run in row or run[::-1] in row for row in _KEY_ROWS):
-            return True
-    return False
+            places.update(range(start, start + _KEY_RUN))
+    return len(places)
 
 
 def _trigrams(word: str) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from storyend.api.common import BEST_JUDGE, DEFAULT_JUDGE, DEFAULT_WRITER
+from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER
 from storyend.api.models import list_models
 from storyend.api.systems import ModelLike, loaded_model
 from storyend.chat.user_files import read_examples, read_template
@@ -19,7 +19,7 @@ from storyend.inference.writer import Writer
 from storyend.options import Request
 from storyend.pretrained.extra import has_extra
 from storyend.sources.base import Loaded, LoadOptions
-from storyend.sources.presets import ALIASES
+from storyend.sources.presets import ALIASES, BEST_JUDGE
 from storyend.sources.table import load, needs_extra
 from storyend.web.batching import SLICE, Batcher
 from storyend.web.schemas import ServedModel
