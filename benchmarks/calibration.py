@@ -6,14 +6,25 @@ from statistics import fmean
 
 import storyend
 
-if __name__ == "__main__":
+
+def bands_of(claims):
+    """Groups (probability, came true) pairs in tenths. Yields each band's start, size, claimed and true percentage."""
     bands = defaultdict(list)
-    for choice in storyend.load_judge(*sys.argv[2:]).choose_many(storyend.read_stories(sys.argv[1])):
-        claimed = choice.best.probability
-        bands[min(int(10 * claimed), 9)].append((claimed, choice.choice == choice.story.label))
-    gaps = []
+    for claimed, came_true in claims:
+        bands[min(int(10 * claimed), 9)].append((claimed, came_true))
     for band, items in sorted(bands.items()):
         claimed, right = (100 * fmean(column) for column in zip(*items, strict=True))
-        gaps += [abs(claimed - right)] * len(items)
-        print(f"{10 * band}% to {10 * band + 10}%: {len(items)} items, claimed {claimed:.1f}%, right {right:.1f}%")
-    print(f"expected calibration error: {fmean(gaps):.1f} points")
+        yield 10 * band, len(items), claimed, right
+
+
+def calibration_error(claims):
+    """The expected calibration error, in points."""
+    return sum(count * abs(claimed - right) for _, count, claimed, right in bands_of(claims)) / len(claims)
+
+
+if __name__ == "__main__":
+    choices = storyend.load_judge(*sys.argv[2:]).choose_many(storyend.read_stories(sys.argv[1]))
+    claims = [(choice.best.probability, choice.choice == choice.story.label) for choice in choices]
+    for start, count, claimed, right in bands_of(claims):
+        print(f"{start}% to {start + 10}%: {count} items, claimed {claimed:.1f}%, right {right:.1f}%")
+    print(f"expected calibration error: {calibration_error(claims):.1f} points")

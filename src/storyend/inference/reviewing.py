@@ -17,7 +17,6 @@ from storyend.text.english import is_other_language
 from storyend.text.stories import checked_ending
 
 ACCEPTED_FIT = 0.5  # below this, an ending gets the likeliest of the serious faults
-LIKELY_LANGUAGE = 0.5  # above this chance of faulty English, it gets `language`
 CLEAR_CONTRADICTION = 0.9  # the NLI probability that names a sentence, for a judge that does not diagnose
 SERIOUS_KINDS: tuple[FindingKind, ...] = ("contradicts", "off-topic", "repeats", "nonsense")
 
@@ -71,14 +70,14 @@ def is_calibrated(review: Review) -> bool:
 
 
 def findings_of(story: Story, diagnosis: Diagnosis) -> tuple[Finding, ...]:
-    """What a diagnosis amounts to, the most serious first."""
-    findings = []
+    """What a diagnosis amounts to. An ending that fits gets `language` if that is likelier than no finding."""
+    faults = diagnosis.faults
     if diagnosis.fit < ACCEPTED_FIT:
-        likeliest = max(SERIOUS_KINDS, key=lambda kind: diagnosis.faults[kind])
-        findings.append(_finding(story, likeliest, diagnosis.sentence))
-    if diagnosis.faults["language"] > LIKELY_LANGUAGE:
-        findings.append(_finding(story, "language", diagnosis.sentence))
-    return tuple(findings)
+        likeliest = max(SERIOUS_KINDS, key=lambda kind: faults.get(kind, 0.0))
+        return (_finding(story, likeliest, diagnosis.sentence),)
+    if faults.get("language", 0.0) > 1 - sum(faults.values()):
+        return (_finding(story, "language", diagnosis.sentence),)
+    return ()
 
 
 def _finding(story: Story, kind: FindingKind, number: int) -> Finding:
