@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from storyend.api.explaining import explain
     from storyend.api.files import choose_file, write_file
     from storyend.api.models import choose, list_models, load_judge, load_writer, write
+    from storyend.api.quizzes import quiz
     from storyend.api.rating import rate_report, rate_sheet
     from storyend.api.reproducing import reproduce
     from storyend.api.reviewing import review, review_file
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from storyend.explanations import Explanation
     from storyend.inference.judge import Judge
     from storyend.inference.writer import Writer
+    from storyend.quizzes.items import Quiz, QuizEnding, QuizItem, SkippedStory
     from storyend.records import BadRow, Choice, Ending, Finding, Report, Review, Story, Written
     from storyend.web.serving import serve
 
@@ -27,8 +29,12 @@ __all__ = [
     "Explanation",
     "Finding",
     "Judge",
+    "Quiz",
+    "QuizEnding",
+    "QuizItem",
     "Report",
     "Review",
+    "SkippedStory",
     "Story",
     "StoryEndError",
     "Writer",
@@ -41,6 +47,7 @@ __all__ = [
     "list_models",
     "load_judge",
     "load_writer",
+    "quiz",
     "rate_report",
     "rate_sheet",
     "read_stories",
@@ -60,6 +67,7 @@ _HOMES = {
     "api.explaining": ("explain",),
     "api.training": ("train",),
     "api.models": ("choose", "list_models", "load_judge", "load_writer", "write"),
+    "api.quizzes": ("quiz",),
     "api.rating": ("rate_report", "rate_sheet"),
     "api.reproducing": ("reproduce",),
     "api.reviewing": ("review", "review_file"),
@@ -69,6 +77,7 @@ _HOMES = {
     "explanations": ("Explanation",),
     "inference.judge": ("Judge",),
     "inference.writer": ("Writer",),
+    "quizzes.items": ("Quiz", "QuizEnding", "QuizItem", "SkippedStory"),
     "records": ("BadRow", "Choice", "Ending", "Finding", "Report", "Review", "Story", "Written"),
     "web.serving": ("serve",),
 }

@@ -75,7 +75,8 @@ class Message(NamedTuple):
 class Sampling:
     """How an engine picks tokens. A temperature of 0 is greedy, and a `top_k` of 0 is no limit.
 
-    A local engine never picks the tokens of the words that are `ruled_out`.
+    A local engine never picks the tokens of the words that are `ruled_out`. With `without_adapter`, an engine that has
+    an adapter runs its base model alone.
     """
 
     max_tokens: int
@@ -84,6 +85,7 @@ class Sampling:
     top_k: int = 0
     seed: int | None = None
     ruled_out: tuple[str, ...] = ()
+    without_adapter: bool = False
 
 
 class Engine(Protocol):

@@ -14,13 +14,13 @@ from typing import Annotated
 import typer
 
 import storyend
-from storyend.cli import data, endings, papers, research, serving
+from storyend.cli import data, endings, papers, quizzes, research, serving
 from storyend.cli.console import say, showing_notes
 from storyend.errors import StoryEndError
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 _SERVER_THREADS = ("storyend-model", "storyend-upload")
-_USING = (endings.write, endings.choose, endings.review, endings.explain, serving.serve)
+_USING = (endings.write, endings.choose, endings.review, endings.explain, quizzes.quiz, serving.serve)
 for command in (*_USING, research.evaluate, research.train, papers.reproduce, data.split, data.check, data.models):
     app.command()(command)
 app.add_typer(papers.rate, name="rate")

@@ -42,6 +42,7 @@ class LlamaEngine:
         device: str | None = None,
     ) -> None:
         self._name = name
+        self._has_adapter = adapter is not None
         self._lock = threading.Lock()
         params = xllamacpp.CommonParams()
         params.model.path = str(file)
@@ -82,7 +83,10 @@ class LlamaEngine:
     ) -> Generator[tuple[int, str | None], None, None]:
         # llama.cpp begins its answer with the start that it was given.
         echoes = [messages[-1].content if messages[-1].role == "assistant" else ""] * count
-        with closing(self._events(request_body(messages, sampling, count))) as events:
+        body = request_body(messages, sampling, count)
+        if self._has_adapter:
+            body["lora"] = [{"id": 0, "scale": 0.0 if sampling.without_adapter else 1.0}]
+        with closing(self._events(body)) as events:
             for event in events:
                 if "choices" not in event:
                     raise self._failure(event)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from storyend.chat.writer import ChatWriter
 from storyend.errors import StoryEndError
 from storyend.options import EngineOptions
 from storyend.protocols import Insight, Proposer, Scorer
@@ -84,6 +85,10 @@ class Loaded:
     def identity(self) -> Hashable:
         """Equal for two names of one model, so that a judge never grades the endings that it picked."""
         return self.name
+
+    def chat_writer(self) -> ChatWriter | None:
+        """The chat model inside, whose engine takes any prompt, if there is one."""
+        return self.proposer if isinstance(self.proposer, ChatWriter) else None
 
     def seen(self) -> set[bytes]:
         """The keys of the records that the model was trained on, as far as they are known."""

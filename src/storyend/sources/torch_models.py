@@ -204,6 +204,9 @@ class UntunedModel(TorchModel):
     def identity(self) -> Hashable:
         return self._base_hash
 
+    def chat_writer(self) -> ChatWriter | None:
+        return self.proposer.chat if isinstance(self.proposer, _SearchOrChat) else None
+
     def seen(self) -> set[bytes]:
         return set()
 

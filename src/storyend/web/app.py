@@ -16,6 +16,7 @@ from storyend.render.explanation_html import STYLE
 from storyend.web.batching import Busy, Stopping
 from storyend.web.guards import Answer, Guard
 from storyend.web.pool import ModelPool
+from storyend.web.quiz_routes import quiz_routes
 from storyend.web.routes import model_routes, upload_routes
 from storyend.web.uploads import Uploads
 
@@ -31,6 +32,7 @@ def create_app(
     app = FastAPI(title="storyend", version=metadata.version("storyend"), docs_url=None, redoc_url=None)
     app.router.redirect_slashes = False
     app.include_router(model_routes(pool))
+    app.include_router(quiz_routes(pool))
     app.include_router(upload_routes(pool, uploads))
     files = {path.name: path for path in (*_STATIC.iterdir(), STYLE)}
 
@@ -53,7 +55,7 @@ def create_app(
     allowed = [origin.lower().rstrip("/") for origin in origins]
     app.add_middleware(Guard, hosts=hosts, origins=allowed, public=public)
     if allowed:
-        exposed = ["Retry-After", "Content-Disposition"]
+        exposed = ["Retry-After", "Content-Disposition", "Skipped-Stories"]
         app.add_middleware(CORSMiddleware, allow_origins=allowed, allow_methods=["*"], expose_headers=exposed)
     return app
 

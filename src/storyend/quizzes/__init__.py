@@ -1,0 +1,1 @@
+"""Makes "pick the right ending" items from finished stories, and saves them."""

@@ -1,0 +1,18 @@
+"""The options of a quiz, with their defaults and limits."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from storyend.settings import Settings
+
+FEWEST_CHOICES, MOST_CHOICES = 2, 4
+TITLE_CHARACTERS = 200
+
+
+class QuizOptions(Settings):
+    choices: int = Field(2, ge=FEWEST_CHOICES, le=MOST_CHOICES)
+    seed: int = 0
+    title: str = Field("Pick the right ending", min_length=1, max_length=TITLE_CHARACTERS)
+    # Judges' scores are log-odds, so this is odds of about 7 to 1 on the right ending.
+    margin: float = Field(2.0, ge=0)
