@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Unpack
 
 from storyend.api.common import (
-    DEFAULT_JUDGE,
     Device,
     Names,
     OnStep,
     counted,
+    default_reviewer,
     load_options,
     no_progress,
     split_engine_options,
@@ -44,7 +44,6 @@ from storyend.storage.opening import FileName
 log = logging.getLogger(__name__)
 
 QUIZ_WRITER = "storyteller"
-QUIZ_JUDGE = "cross-encoder"
 
 
 def quiz(
@@ -93,7 +92,7 @@ def quiz(
     if model is None and has_extra("xllamacpp", "gguf", "huggingface_hub"):
         model = QUIZ_WRITER
     if judge is None:
-        judge = QUIZ_JUDGE if has_extra() else DEFAULT_JUDGE
+        judge = default_reviewer()
     warn_of_unused_loading(loading, [None if model == RULES else model, judge])
     reading = Reading(as_file(input), ReadOptions.given(read_options))
     rows = _finished_stories(reading)

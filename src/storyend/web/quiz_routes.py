@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from storyend.api.quizzes import QUIZ_JUDGE, QUIZ_WRITER, require_items
+from storyend.api.quizzes import QUIZ_WRITER, require_items
 from storyend.errors import StoryEndError
 from storyend.files.sinks import Sink
 from storyend.inference.batching import numbered
@@ -39,7 +39,7 @@ def quiz_routes(pool: ModelPool) -> APIRouter:
         """Makes a "pick the right ending" item of each finished story."""
         stories = list(numbered(_finished_story, body.stories))
         options = QuizOptions.given(body.model_dump(include=set(QuizOptions.names())))
-        writer, judge = _writer(pool, body.model), _judge(pool, body.judge)
+        writer, judge = _writer(pool, body.model), pool.reviewer(body.judge)
         ban = (*judge.steering.ban, *(body.ban or ()))
         steering = Steering.given({"ban": ban, "for_children": judge.steering.for_children or body.for_children})
 
@@ -84,12 +84,6 @@ def _writer(pool: ModelPool, name: str | None) -> Served | None:
         if served.kind == "writer" and chats:
             return served
     return None
-
-
-def _judge(pool: ModelPool, name: str | None) -> Served:
-    if name is None and any(served.name == QUIZ_JUDGE for served in pool.served):
-        name = QUIZ_JUDGE
-    return pool.find("judge", name)
 
 
 def _download(quiz: Quiz, format: str) -> Response:

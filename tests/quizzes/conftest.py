@@ -1,0 +1,1 @@
+from tests.chat.conftest import serve  # noqa: F401

@@ -1,0 +1,31 @@
+"""Three finished stories, with what a chat model might make of their endings."""
+
+import re
+
+from tests.stand_in import prompt_of
+
+STORIES = [
+    {"id": "goat", "story": "Ines had one goat. She left the gate open.", "ending": "The goat ran into the bakery."},
+    {"id": "kite", "story": "Omar built a red kite. The wind rose.", "ending": "His red kite flew over the roofs."},
+    {"id": "soup", "story": "Lena was ill. Then Piet made her soup.", "ending": "Lena thanked Piet for the soup."},
+]
+WRONG = {
+    "The goat ran into the bakery.": ["The goats ran into the bakery.", "The cow ran into the bakery."],
+    "His red kite flew over the roofs.": ["His red plane flew over the roofs.", "His grey kite flew over the roofs."],
+    "Lena thanked Piet for the soup.": ["Piet thanked Lena for the soup.", "Lena thanked Piet for the toast."],
+}
+
+
+def reply(ending):
+    return f"Fact: The story says otherwise.\nWrong ending: {ending}"
+
+
+def rewriter(body):
+    """A stand-in's script: a story's first wrong ending when greedy, and its second as a sample."""
+    key = re.findall(r"<ending>(.*)</ending>", prompt_of(body))[-1]
+    return reply(WRONG[key][bool(body["temperature"])])
+
+
+def knowing(story, ending):
+    """A judge that knows the right endings."""
+    return 5.0 if ending in WRONG else 0.0
