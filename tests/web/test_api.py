@@ -149,7 +149,8 @@ def test_no_request_that_the_description_allows_gets_a_500(tiny_writer, tiny_jud
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{own.url}/openapi.json", *flags]
         outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert outcome.returncode == 0, outcome.stdout[-4000:] + outcome.stderr[-2000:]
-        assert "Tested: 12" in outcome.stdout
+        routes = own.client.get("/openapi.json").json()["paths"].values()
+        assert f"Tested: {sum(map(len, routes))}" in outcome.stdout
 
         # The same server has now met much bad input. It logs none of it, nor a story, and ends cleanly.
         uploaded(own.client, "Zebedee.csv", b"story,x\nZebedee fell.,1\n,Zebedee\n")

@@ -13,7 +13,6 @@ from storyend.api.common import (
     Names,
     OnStep,
     counted,
-    default_reviewer,
     load_options,
     no_progress,
     split_engine_options,
@@ -38,6 +37,7 @@ from storyend.quizzes.options import QuizOptions
 from storyend.quizzes.saving import QUIZ_FORMATS, save_quiz
 from storyend.records import BadRow, Story
 from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.presets import default_reviewer
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
 

@@ -47,7 +47,7 @@ class QuizItem(Body):
     story: list[str] = Field(min_length=1)
     endings: list[QuizEnding] = Field(min_length=FEWEST_CHOICES, max_length=MOST_CHOICES)
     label: int
-    warnings: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:
@@ -71,10 +71,10 @@ class Quiz(Body):
 
     title: Title
     items: list[QuizItem] = Field(max_length=limits.BATCH_STORIES)
-    skipped: list[SkippedStory] = []
+    skipped: list[SkippedStory] = Field(default_factory=list)
     model: str
     judge: str
-    warnings: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
 
 
 class QuizFile(Body):
