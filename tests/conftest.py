@@ -6,6 +6,8 @@ from hypothesis import settings
 
 import storyend
 from storyend.cli.app import run
+from storyend.sources.base import Loaded
+from storyend.sources.table import SOURCES
 from tests import tiny_models, toys
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -41,6 +43,19 @@ def cli(capsys):
         return Outcome(run([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def diagnoser(monkeypatch):
+    """The name of a judge that gives `toys.DIAGNOSES`."""
+
+    def source(name, options):
+        loaded = Loaded(name, scorer=toys.Diagnoser())
+        loaded.defers_to_checks = True
+        return loaded
+
+    monkeypatch.setitem(SOURCES, "diagnoser", source)
+    return "diagnoser:toy"
 
 
 @pytest.fixture(scope="session")

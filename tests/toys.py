@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from storyend.protocols import Diagnosis
 from storyend.records import Pair, Story
 
 ROOT = Path(__file__).parent.parent
@@ -77,6 +78,32 @@ def pairs():
         )
         for (name, _), thing, (label, hypothesis) in product(PEOPLE, THINGS, hypotheses.items())
     ]
+
+
+SOUND, FAULTY, CONTRADICTING, OFF_TOPIC = (
+    "She had to start again.",
+    "she must bake new bred agen",
+    "The timer rang just in time.",
+    "Bo bought a boat.",
+)
+_NO_FAULTS = dict.fromkeys(("contradicts", "off-topic", "repeats", "nonsense", "language"), 0.0)
+DIAGNOSES = {
+    SOUND: Diagnosis(0.9, _NO_FAULTS | {"contradicts": 0.1, "language": 0.2}, 1),
+    FAULTY: Diagnosis(0.6, _NO_FAULTS | {"nonsense": 0.4, "language": 0.45}, 1),
+    CONTRADICTING: Diagnosis(0.2, _NO_FAULTS | {"contradicts": 0.7, "repeats": 0.1}, 2),
+    OFF_TOPIC: Diagnosis(0.1, _NO_FAULTS | {"contradicts": 0.3, "off-topic": 0.6}, 4),
+}
+
+
+class Diagnoser:
+    """Knows four endings of `MARA`, and is fooled by any other."""
+
+    def diagnose(self, stories):
+        fooled = Diagnosis(0.99, _NO_FAULTS, 1)
+        return [[DIAGNOSES.get(ending, fooled) for ending in story.candidates] for story in stories]
+
+    def score(self, stories):
+        return [[diagnosis.fit for diagnosis in diagnoses] for diagnoses in self.diagnose(stories)]
 
 
 def write_csv(path, rows, **dialect):

@@ -68,6 +68,7 @@ class ExplainedEnding:
     `written` says whether the writer wrote it. `logic` and `without` have one entry for each sentence of the story.
     `without` is the change in the score when that sentence is left out. `rank` counts from 1. `fit` and `findings` are
     those of `review`, but a fit that is not calibrated is left out. `verdict` says in plain words what they amount to.
+    `error` says why the ending could not be reviewed.
     """
 
     text: str
@@ -81,6 +82,7 @@ class ExplainedEnding:
     rank: int | None = None
     fit: float | None = None
     verdict: str = ""
+    error: str | None = None
 
 
 class ExplanationParts(Protocol):
@@ -109,3 +111,6 @@ class ExplanationParts(Protocol):
 
     @property
     def verdict(self) -> str: ...
+
+    @property
+    def first_sentence(self) -> int: ...

@@ -22,7 +22,8 @@ class Explanation:
 
     `clue_chain` has the best-connected words of each sentence. `model` and `judge` name the writer and the judge,
     and are `None` for one that was left out. `note` says how far attention can be trusted. `verdict` says in
-    plain words which ending is best, or what to make of the only one.
+    plain words which ending is best, or what to make of the only one. `first_sentence` is the number in the story of
+    the first of `sentences`: a very long story's beginning is not shown.
     """
 
     sentences: tuple[Sentence, ...]
@@ -33,6 +34,7 @@ class Explanation:
     warnings: tuple[str, ...] = ()
     note: str = CAVEAT
     verdict: str = ""
+    first_sentence: int = 1
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as JSON data, with lists in place of tuples."""

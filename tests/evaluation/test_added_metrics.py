@@ -36,6 +36,25 @@ def test_rouge_and_cider_match_their_reference_implementations(metric, with_one,
     assert score(TWO_REFERENCES, ENDINGS, metric).value == pytest.approx(with_two)
 
 
+def test_fit_is_the_mean_of_reviews_fits_and_an_empty_ending_has_none(diagnoser):
+    data = [{"story": toys.MARA, "ending": toys.SOUND}] * 4
+    outputs = {"good": [toys.SOUND] * 4, "poor": [toys.FAULTY, toys.CONTRADICTING, "!!!", ""]}
+    report = storyend.evaluate(data, outputs=outputs, metric=f"fit={diagnoser}")
+    good, poor = (system.metrics["fit"] for system in report.systems)
+    assert (good.value, poor.value, *poor.items) == pytest.approx((90, 20, 60, 20, 0, 0))
+    assert poor.low < poor.value < poor.high
+    assert poor.p < 0.05
+    assert f"fit({diagnoser})" in report.signature
+
+
+def test_fit_needs_stories_and_a_judge_that_did_not_pick_the_endings(cli):
+    assert cli("evaluate", "--data", "absent.csv", "--metric", "fit=logc").refuses("no model named logc")
+    picked = ("evaluate", "--data", DATA, "--model", "mgcn-dp", "--judge", "logic")
+    assert cli(*picked, "--metric", "fit=logic").refuses("cannot also give their fit")
+    with pytest.raises(storyend.StoryEndError, match="stor"):
+        storyend.evaluate(GOLD, outputs=ENDINGS, metric="fit=logic")
+
+
 def test_chrf_is_sacrebleus():
     outputs = [*ENDINGS[:3], ""]
     chrf = score(TWO_REFERENCES, outputs, "chrf")

@@ -43,6 +43,61 @@ def test_the_explanation_agrees_with_write_and_choose():
         assert explanation.sentences[attended.sentence].tokens[attended.token].text == attended.text
 
 
+def test_every_format_opens_with_the_verdict_that_review_and_choose_give(diagnoser):
+    endings = ["!!!", toys.CONTRADICTING, toys.SOUND, toys.FAULTY]
+    explanation = storyend.explain(toys.MARA, endings, model=None, judge=diagnoser)
+    review = storyend.review(toys.MARA, endings, model=diagnoser)
+    assert [(each.fit, each.findings) for each in explanation.endings] == [
+        (each.fit, each.findings) for each in review.endings
+    ]
+    assert (
+        tuple(each.rank for each in explanation.endings) == storyend.choose(toys.MARA, endings, model=diagnoser).ranks
+    )
+    assert explanation.verdict == "Ending 3 ranks first."
+    assert [each.verdict for each in explanation.endings] == [
+        "It does not fit the story. The ending has no words.",
+        f"It does not fit the story. {review.endings[1].findings[0].message}",
+        "It fits the story: no fault was found in it.",
+        f"It fits the story, but ranks below the best ending. {review.endings[3].findings[0].message}",
+    ]
+    for text in (str(explanation), explanation.to_svg(), explanation.to_html()):
+        places = [text.index(part) for part in ("Ending 3 ranks", "Ending 3:", "Ending 4:", "Ending 2:", "Ending 1:")]
+        assert places == sorted(places)
+        assert places[-1] < text.index("lue chain")
+    assert [line.split()[0] for line in str(explanation).splitlines() if "named in the verdict" in line] == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("endings", "verdict"),
+    [
+        ([toys.SOUND], "It fits the story: no fault was found in it."),
+        ([toys.OFF_TOPIC, toys.CONTRADICTING], "Ending 2 ranks first, but every ending has a fault."),
+        ([toys.SOUND, "!!!", toys.SOUND], "Endings 1 and 3 tie for first place."),
+        (["Ganó el premio en la feria.", toys.SOUND], "Ending 1 ranks first, but it could not be reviewed."),
+        (["Ganó el premio en la feria."], "It could not be reviewed. The ending does not seem to be in English."),
+    ],
+)
+def test_the_verdict_claims_no_more_than_was_found(diagnoser, endings, verdict):
+    assert storyend.explain(toys.MARA, endings, model=None, judge=diagnoser).verdict.startswith(verdict)
+
+
+def test_a_judge_that_only_ranks_vouches_for_no_ending():
+    explanation = storyend.explain(toys.MARA, ["!!!", toys.SOUND], model=None, judge=lambda story, text: -len(text))
+    assert explanation.verdict == "Ending 1 ranks first, but it has a fault."
+    sound = explanation.endings[1]
+    assert (sound.fit, sound.verdict) == (None, "It ranks below the best ending, and the judge cannot say why.")
+    assert storyend.explain(toys.MARA, [toys.SOUND], model=None, judge=None).verdict.startswith("No judge")
+
+
+def test_a_long_storys_verdict_is_about_all_of_it(diagnoser):
+    story = [f"Ann counted {number} hens." for number in range(1, 71)]
+    explanation = storyend.explain(story, [story[0], story[68], toys.OFF_TOPIC], model=None, judge=diagnoser)
+    assert [(each.rank, each.findings[0].sentence) for each in explanation.endings] == [(2, 1), (2, 69), (1, None)]
+    lines = str(explanation).splitlines()
+    assert f"Sentence 7: {story[6]}" in lines
+    assert [line.split()[0] for line in lines if "named in the verdict" in line] == ["69"]
+
+
 @pytest.mark.parametrize("fields", [{"memory": "last"}, {"levels": False}])
 def test_attention_covers_the_story_in_every_ablation(roc, tmp_path, fields):
     model = storyend.train("mgcn-dp", roc, out=tmp_path, max_steps=1, **QUICK, **toys.TINY_WRITER, **fields)

@@ -4,6 +4,7 @@ import pytest
 
 import storyend
 from storyend import StoryEndError
+from storyend.inference.judge import FAILED_CHECK_SCORE
 from tests import toys
 
 ENDINGS = ["She won first prize.", "She had to start again."]
@@ -35,6 +36,31 @@ def test_a_score_alone_and_in_a_batch_agree(judge):
     together = [ending.score for choice in judge.choose_many(items) for ending in choice.endings]
     alone = [judge.choose(story, [ending]).best.score for story, endings in items for ending in endings]
     assert together == pytest.approx(alone, abs=1e-4)
+
+
+CHEATS = ["!!!", "asdf qwer zxcv", "ha ha ha ha", "smoke filled the kitchen", toys.MARA]
+
+
+def test_no_cheat_ranks_above_a_sound_ending(judge, tiny_judge, diagnoser):
+    for model in (judge, tiny_judge, diagnoser):
+        assert min(storyend.choose(toys.MARA, [*ENDINGS, *CHEATS], model=model).ranks[2:]) == 3
+    assert judge.choose(toys.MARA, ["фывапролдж", "Ganó el premio en la feria.", "Bo sank."]).choice == 3
+
+
+def test_a_cheat_ranks_last_however_low_the_judges_scores_are(tiny_base, tmp_path):
+    sound = "She had to start again, and bought more flour for the next loaf."
+    model = f"hf:{tiny_base('llama')}"
+    choice = storyend.choose(toys.MARA, ["!", sound], model=model)
+    assert (choice.choice, choice.best.score < FAILED_CHECK_SCORE) == (2, True)
+    # By its likelihood alone, which is what `evaluate` compares, the shorter ending wins.
+    item = {"story": toys.MARA, "ending1": "!", "ending2": sound, "label": 2}
+    report = storyend.evaluate(toys.write_jsonl(tmp_path / "item.jsonl", [item]), model=model)
+    assert report.systems[0].metrics["accuracy"].value == 0
+
+
+def test_a_function_keeps_its_own_scores():
+    choice = storyend.choose(toys.MARA, ["!!!", "Oh dear."], model=lambda story, ending: -len(ending))
+    assert [ending.score for ending in choice.endings] == [-3, -8]
 
 
 def test_a_lone_ending_has_no_probability_and_equal_endings_tie(judge):

@@ -54,6 +54,7 @@ def model(monkeypatch, tmp_path):
 
 WRITE = ("write", "-i", "in.csv", "--skip-bad", "--model", "toy:a")
 CHOOSE = ("choose", "-i", "cloze.csv", "--model", "toy:a")
+REVIEW = ("review", "-i", "cloze.csv", "--model", "toy:a")
 EVALUATE = ("evaluate", "--data", "in.csv", "--skip-bad", "--model", "toy:a", "--model", "toy:b", "--grader", "toy:c")
 
 
@@ -67,7 +68,13 @@ def interrupted(cli, model, *command, after=100):
 
 @pytest.mark.parametrize(
     ("command", "output", "after"),
-    [(WRITE, "out.jsonl", 100), (WRITE, "out.xlsx", 1), (CHOOSE, "out.csv", 100), (EVALUATE, "out.json", 400)],
+    [
+        (WRITE, "out.jsonl", 100),
+        (WRITE, "out.xlsx", 1),
+        (CHOOSE, "out.csv", 100),
+        (REVIEW, "out.jsonl", 100),
+        (EVALUATE, "out.json", 400),
+    ],
 )
 def test_a_resumed_run_gives_the_same_bytes_and_runs_no_story_twice(cli, model, command, output, after):
     assert cli(*command, "-o", f"whole-{output}").status == 0
@@ -80,6 +87,30 @@ def test_a_resumed_run_gives_the_same_bytes_and_runs_no_story_twice(cli, model, 
     assert Path(output).read_bytes() == Path(f"whole-{output}").read_bytes()
     assert model.stories_run == all_stories
     assert set(os.listdir()) == {"in.csv", "cloze.csv", output, f"whole-{output}"}
+
+
+def test_a_class_is_resumed_at_the_pupil_where_it_stopped_and_only_for_the_same_story(model):
+    endings = ["She sold them.", "", "!!!", "They flew away.", "She ate eggs."]
+    toys.write_csv(Path("class.csv"), [["pupil", "ending"], *enumerate(endings)])
+    judged, stops = [], ["They flew away."]
+
+    def judge(story, ending):
+        if ending in stops:
+            stops.remove(ending)
+            raise KeyboardInterrupt
+        judged.append(ending)
+        return len(ending) / 7
+
+    options = {"story": "Ann had hens.", "output": "out.csv", "model": judge, "resume": True}
+    with pytest.raises(KeyboardInterrupt):
+        storyend.review_file("class.csv", **options)
+    with pytest.raises(StoryEndError, match="the story changed"):
+        storyend.review_file("class.csv", **options | {"story": "Bo had ducks."})
+    storyend.review_file("class.csv", **options)
+    assert judged == [ending for ending in endings if ending]
+    storyend.review_file("class.csv", **options | {"output": "whole.csv"})
+    assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
+    assert set(os.listdir()) == {"in.csv", "cloze.csv", "class.csv", "out.csv", "whole.csv"}
 
 
 def test_a_batch_that_was_cut_short_in_the_journal_is_run_again_whole(cli, model):

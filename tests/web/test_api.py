@@ -55,6 +55,24 @@ def test_the_routes_answer_as_the_library_does(server):
     assert [own["kind"] for own in server.client.get("/api/models").json()["models"]] == ["writer", "writer", "judge"]
 
 
+def test_review_answers_as_the_library_does_and_keeps_a_bad_endings_place(server):
+    item = {"story": toys.MARA, "endings": [ENDINGS[0], "", "!!!"]}
+    expected = storyend.review(toys.MARA, item["endings"], model="logic").to_dict()
+    assert expected["endings"][1] == {"text": "", "fit": None, "findings": [], "error": "There is no ending here."}
+    assert server.client.post("/api/review", json=item).json() == rounded(expected)
+    assert server.client.post("/api/review/batch", json={"items": [item]}).json() == rounded({"results": [expected]})
+    assert server.client.post("/api/review", json=item | {"endings": []}).status_code == 422
+    assert server.client.post("/api/review", json=item | {"model": "mgcn-dp"}).status_code == 422
+
+
+def test_an_uploaded_class_is_reviewed(server):
+    content = b"Pupil,Answer\nAiko,She had to start again.\nIvo,asdf qwer zxcv\n"
+    job = uploaded(server.client, "class.csv", content, task="review", story=toys.MARA, ending_column="Answer")
+    lines = server.client.get(f"/api/uploads/{job['id']}/file").content.decode("utf-8-sig").splitlines()
+    assert lines[0] == "Pupil,Answer,fit,findings,sentence,feedback,warnings,error"
+    assert lines[2].startswith("Ivo,asdf qwer zxcv,0.0,nonsense,")
+
+
 def test_clients_at_once_each_get_their_own_answer(server):
     stories = [str(story) for story in toys.stories()[:12]]
 

@@ -11,6 +11,7 @@ from importlib import metadata
 from storyend.api.common import listed
 from storyend.errors import StoryEndError
 from storyend.keywords import flag_of
+from storyend.records import Story
 from storyend.settings import Settings
 from storyend.sources.base import LoadOptions
 from storyend.sources.table import model_files
@@ -30,6 +31,7 @@ def resumable(
     inputs: Iterable[FileName],
     models: Mapping[str, object],
     options: Mapping[str, object],
+    story: Story | None = None,
 ) -> Iterator[Journal | None]:
     """Yields the journal for `as_writer` and `as_judge`, or `None` if no output is a file.
 
@@ -42,6 +44,7 @@ def resumable(
         inputs: The files that the command reads.
         models: Each model, or list of models, as the caller gave it, by its keyword.
         options: The other values that the results depend on, by their keywords. See `result_options`.
+        story: The one story, if the inputs hold only its endings.
     """
     files = [output for output in outputs if output is not None and _is_file_output(output)]
     if not files:
@@ -49,7 +52,10 @@ def resumable(
             raise StoryEndError("--resume goes on with an interrupted output file. Pass --output FILE too.")
         yield None
         return
-    with open_journal(files[0], _fingerprint(command, inputs, models, options), resume=resume) as journal:
+    fingerprint = _fingerprint(command, inputs, models, options)
+    if story is not None:
+        fingerprint = {**fingerprint, "the story": list(story.sentences)}
+    with open_journal(files[0], fingerprint, resume=resume) as journal:
         for file in files:
             remove_drafts(file)
         yield journal

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -36,6 +37,7 @@ from storyend.render.reviews import review_lines, story_review_lines
 from storyend.sources.base import LoadOptions
 from storyend.sources.presets import default_reviewer
 from storyend.sources.table import model_files
+from storyend.storage.journal import Journal
 from storyend.storage.opening import FileName
 from storyend.text.stories import EndingsLike, StoryLike, given_endings
 
@@ -146,10 +148,7 @@ class _Run:
     def review_class(self, story: Story, file: FileName, options: ReadOptions) -> ReviewCount:
         entries = read_class(file, options)
         inputs = [file, *model_files(self.model)]
-        settings = result_options(self.loading, options)
-        run = resumable(
-            "review", [self.output], resume=self.resume, inputs=inputs, models={"model": self.model}, options=settings
-        )
+        run = self._resumable(inputs, options, story)
         with run as journal, open_sink(self.output, self.format, RESULT_FORMATS, inputs) as sink:
             entries.shape.require_fits(sink)
             judge = as_judge(self.model, self.loading, journal)
@@ -184,10 +183,7 @@ class _Run:
                 yield result
 
         inputs = [*reading.files, *model_files(self.model)]
-        settings = result_options(self.loading, options)
-        run = resumable(
-            "review", [self.output], resume=self.resume, inputs=inputs, models={"model": self.model}, options=settings
-        )
+        run = self._resumable(inputs, options)
         with run as journal, open_sink(self.output, self.format, RESULT_FORMATS, inputs) as sink:
             most_endings = max((len(item.candidates) for item in reading if isinstance(item, Story)), default=1)
             shape = Shape(reading.table.columns, table=reading.table)
@@ -201,6 +197,19 @@ class _Run:
             else:
                 sink.write_objects(result.to_dict() for result in results)
         return count
+
+    def _resumable(
+        self, inputs: Iterable[FileName], options: ReadOptions, story: Story | None = None
+    ) -> AbstractContextManager[Journal | None]:
+        return resumable(
+            "review",
+            [self.output],
+            resume=self.resume,
+            inputs=inputs,
+            models={"model": self.model},
+            options=result_options(self.loading, options),
+            story=story,
+        )
 
 
 def _reported(results: Iterable[Review | BadRow], total: int, on_step: OnStep) -> Iterator[Review | BadRow]:

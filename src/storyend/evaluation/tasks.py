@@ -158,7 +158,9 @@ class Choices(Task[Story]):
         return [str(story.label) for story in self.records]
 
     def run(self, loaded: Loaded) -> Iterator[str]:
-        for choice in Judge(loaded, self.load_options, self.journal).choose_many(self.records):
+        # A model is compared with others by what it learned. The bundled judges are scored as they ship.
+        judge = Judge(loaded, self.load_options, self.journal, checks=loaded.is_bundled_judge)
+        for choice in judge.choose_many(self.records):
             assert isinstance(choice, Choice)
             yield " ".join(str(number) for number, rank in enumerate(choice.ranks, start=1) if rank == 1)
 

@@ -26,17 +26,19 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
     warnings: list[str] = []
     if len(story.sentences) > MOST_SENTENCES:
         warnings.append(f"the story has {len(story.sentences)} sentences, and the last {MOST_SENTENCES} are explained.")
-    story = Story(story.sentences[-MOST_SENTENCES:])
+    # The checks and the judge get the whole story, as they do in `choose` and `review`.
+    story = Story(story.sentences)
+    shown = Story(story.sentences[-MOST_SENTENCES:])
 
     texts = list(endings)
     if writer and not endings:
-        for ending in writer.write(story):
+        for ending in writer.write(shown):
             texts.append(ending.text)
             warnings += ending.warnings
     explained = [ExplainedEnding(text, written=not endings, findings=check_ending(story, text)) for text in texts]
 
-    trees = _trees(story, writer)
-    insight = writer.loaded.insight(story, texts) if writer else None
+    trees = _trees(shown, writer)
+    insight = writer.loaded.insight(shown, texts) if writer else None
     if insight:
         for index, attention in enumerate(insight.attention):
             explained[index] = replace(explained[index], attention=_attended_words(attention, trees))
@@ -47,10 +49,9 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
         review = judge.review(story, texts)
         explained = _with_review(review, explained)
         warnings += choice.warnings
-        warnings += [f"ending {n}: {ending.error}" for n, ending in enumerate(review.endings, start=1) if ending.error]
     explained = [replace(ending, verdict=ending_verdict(ending, explained)) for ending in explained]
 
-    sentences = _sentences(story, trees, insight.pooled if insight else ())
+    sentences = _sentences(shown, trees, insight.pooled if insight else ())
     return Explanation(
         sentences,
         clue_chain=tuple(map(_clues, sentences)),
@@ -59,6 +60,7 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
         judge=judge.name if judge else None,
         warnings=tuple(dict.fromkeys(warnings)),
         verdict=overall_verdict(explained),
+        first_sentence=len(story.sentences) - len(shown.sentences) + 1,
     )
 
 
@@ -103,9 +105,9 @@ def _attended_words(attention: Sequence[tuple[str, Sequence[float]]], trees: Seq
 
 
 def _with_judgement(judge: Judge, choice: Choice, endings: Sequence[ExplainedEnding]) -> list[ExplainedEnding]:
-    sentences = choice.story.sentences
+    sentences = choice.story.sentences[-MOST_SENTENCES:]
     texts = [ending.text for ending in endings]
-    ablations = _leave_one_out(judge, sentences, texts)
+    ablations = _leave_one_out(judge, choice.story.sentences, texts)
     logic = _logic(judge, sentences, texts)
     judged = []
     for index, (ending, scored) in enumerate(zip(endings, choice.endings, strict=True)):
@@ -129,13 +131,15 @@ def _with_review(review: Review, endings: Sequence[ExplainedEnding]) -> list[Exp
     reviewed_endings = []
     for ending, reviewed in zip(endings, review.endings, strict=True):
         fit = reviewed.fit if is_calibrated(review) else None
-        reviewed_endings.append(replace(ending, fit=fit, findings=reviewed.findings or ending.findings))
+        findings = reviewed.findings or ending.findings
+        reviewed_endings.append(replace(ending, fit=fit, findings=findings, error=reviewed.error))
     return reviewed_endings
 
 
 def _leave_one_out(judge: Judge, sentences: tuple[str, ...], endings: Sequence[str]) -> list[Choice]:
-    """The judge's choice without each sentence in turn."""
-    shorter = [Story(sentences[:index] + sentences[index + 1 :]) for index in range(len(sentences))]
+    """The judge's choice without each of the sentences that are shown, in turn."""
+    indexes = range(len(sentences))[-MOST_SENTENCES:]
+    shorter = [Story(sentences[:index] + sentences[index + 1 :]) for index in indexes]
     # A story needs a word, so its only sentence cannot be left out.
     if not all(any(map(str.isalnum, str(story))) for story in shorter):
         return []

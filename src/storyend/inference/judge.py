@@ -19,11 +19,12 @@ from storyend.sources.functions import JudgeFunction
 from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
+from storyend.text.english import is_other_language
 from storyend.text.stories import EndingsLike, StoryLike, checked_endings, collection, given_endings
 
 Item = Story | Written | BadRow | Mapping[str, object] | tuple[StoryLike, EndingsLike]
 
-# The highest score that a bundled judge gives an ending which fails a check. Its sigmoid, the fit, rounds to 0.
+# The highest score of an ending that fails a check. Its sigmoid rounds to 0.
 FAILED_CHECK_SCORE = -15.0
 _BATCH_STORIES = 64
 _DIGITS = 5  # beyond these a score is rounding noise, which must not break a tie
@@ -32,8 +33,10 @@ _DIGITS = 5  # beyond these a score is rounding noise, which must not break a ti
 class Judge:
     """A loaded judge, from `storyend.load_judge`. Load it once and use it often, from any thread."""
 
-    def __init__(self, loaded: Loaded, load_options: LoadOptions, journal: Journal | None = None) -> None:
-        """`choose_many` and `review_many` keep their results in `journal`."""
+    def __init__(
+        self, loaded: Loaded, load_options: LoadOptions, journal: Journal | None = None, *, checks: bool = True
+    ) -> None:
+        """`choose_many` and `review_many` keep their results in `journal`. Without `checks`, no score is lowered."""
         if loaded.scorer is None:
             raise loaded.wrong_kind("judge")
         self.loaded = loaded
@@ -41,6 +44,7 @@ class Judge:
         self.load_options = load_options
         self._scorer = loaded.scorer
         self._journal = journal
+        self._checks = checks and loaded.defers_to_checks
 
     def choose(self, story: StoryLike, endings: EndingsLike | None = None) -> Choice:
         """Scores a story's endings.
@@ -84,9 +88,9 @@ class Judge:
             endings = story
         texts = _own_endings(checked) if endings is None else given_endings(endings)
         checked = replace(checked, candidates=texts, label=None)
-        parts = []
-        for start in range(0, len(texts), limits.ENDINGS):
-            parts.append(replace(checked, candidates=texts[start : start + limits.ENDINGS]))
+        # A model that takes no batches is slow or costs money, so each ending is kept as soon as it is done.
+        size = limits.ENDINGS if self.loaded.concurrency is None else 1
+        parts = [replace(checked, candidates=texts[start : start + size]) for start in range(0, len(texts), size)]
 
         reviewed: list[ReviewedEnding] = []
         warnings: list[str] = []
@@ -128,7 +132,8 @@ class Judge:
         return choices
 
     def _choice(self, story: Story, score_of: Mapping[str, float]) -> Choice:
-        scores = [round(self._checked_score(story, text, score_of[text]), _DIGITS) for text in story.candidates]
+        checked_score_of = self._after_checks(story, score_of)
+        scores = [round(checked_score_of[text], _DIGITS) for text in story.candidates]
         weights = [math.exp(score - max(scores)) for score in scores]
         warnings = self.loaded.caveats(story)
         endings = []
@@ -137,11 +142,16 @@ class Judge:
             endings.append(Ending(text, score, probability, warnings))
         return Choice(story.id, story, tuple(endings), self.name, warnings)
 
-    def _checked_score(self, story: Story, ending: str, score: float) -> float:
-        """Any other judge keeps its own scores: it may be a baseline, or a user's function."""
-        if self.loaded.is_bundled_judge and check_ending(story, ending):
-            return min(score, FAILED_CHECK_SCORE)
-        return score
+    def _after_checks(self, story: Story, score_of: Mapping[str, float]) -> Mapping[str, float]:
+        """The scores, with each ending that fails a check below all that pass, whatever the judge's scale."""
+        if not self._checks:
+            return score_of
+        failed = {text for text in score_of if check_ending(story, text) or self._cannot_read(story, text)}
+        ceiling = min([FAILED_CHECK_SCORE, *(score - 1 for text, score in score_of.items() if text not in failed)])
+        return {text: min(score, ceiling) if text in failed else score for text, score in score_of.items()}
+
+    def _cannot_read(self, story: Story, ending: str) -> bool:
+        return self.loaded.is_bundled_judge and is_other_language(ending) and not is_other_language(str(story))
 
 
 JudgeLike = FileName | Judge | JudgeFunction

@@ -99,6 +99,9 @@ def _screened(loaded: Loaded, story: Story, text: str) -> ReviewedEnding:
     # Any other judge may know the language of a story that it is given.
     if is_other_language(ending) and (loaded.is_bundled_judge or not is_other_language(str(story))):
         return ReviewedEnding(ending, None, error="The ending does not seem to be in English. Write it in English.")
+    if loaded.cuts_ending(story, ending):
+        error_text = f"The ending has {len(ending.split())} words, too many for {loaded.name} to read. Shorten it."
+        return ReviewedEnding(ending, None, error=error_text)
     return ReviewedEnding(ending, None)
 
 

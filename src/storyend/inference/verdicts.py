@@ -10,6 +10,8 @@ from storyend.explanation_parts import ExplainedEnding
 def ending_verdict(ending: ExplainedEnding, endings: Sequence[ExplainedEnding]) -> str:
     """What to make of one of `endings`, and why."""
     reasons = [finding.message for finding in ending.findings]
+    if ending.error and not reasons:
+        return f"It could not be reviewed. {ending.error}"
     return " ".join([_standing(ending, endings), *reasons])
 
 
@@ -26,6 +28,8 @@ def overall_verdict(endings: Sequence[ExplainedEnding]) -> str:
         return f"{ranking}, but every ending has a fault."
     if not others and _has_fault(best[0][1]):
         return f"{ranking}, but it has a fault."
+    if not others and best[0][1].error:
+        return f"{ranking}, but it could not be reviewed."
     return f"{ranking}."
 
 

@@ -96,14 +96,15 @@ def _ending(ending: ExplainedEnding, explanation: ExplanationParts) -> Markup:
         parts.append(_hint(WITHOUT_NOTE))
     if ending.attention:
         parts.append(tag("h4", "Where the writer looks for each word"))
-        parts.append(tag("ol", map(_word, ending.attention), class_="words"))
+        words = [_word(word, explanation.first_sentence) for word in ending.attention]
+        parts.append(tag("ol", words, class_="words"))
     return tag("section", parts)
 
 
-def _word(word: Word) -> Markup:
+def _word(word: Word, first_sentence: int) -> Markup:
     attended_words = []
     for attended in word.attends:
-        tooltip = f"{attended.weight:.0%}, sentence {attended.sentence + 1}"
+        tooltip = f"{attended.weight:.0%}, sentence {first_sentence + attended.sentence}"
         heat_level = min(4, int(attended.weight * 16))  # the style sheet has five shades
         attended_words.append(tag("span", attended.text, title=tooltip, class_=f"heat-{heat_level}"))
     return tag("li", tag("b", word.text), attended_words)
@@ -119,7 +120,7 @@ def _judge_table(ending: ExplainedEnding, explanation: ExplanationParts) -> Mark
 
     rows = []
     for index, sentence in enumerate(explanation.sentences):
-        notes = [tag("small", NAMED_NOTE, class_="named")] if is_named(ending, index) else []
+        notes = [tag("small", NAMED_NOTE, class_="named")] if is_named(ending, index, explanation) else []
         cells = [tag("th", sentence.text, notes, scope="row")]
         if ending.logic:
             logic = ending.logic[index]

@@ -150,7 +150,7 @@ def _judge_rows(ending: ExplainedEnding, explanation: ExplanationParts) -> Drawi
     sentences = explanation.sentences if ending.logic or ending.without else ()
     rows = []
     for index, sentence in enumerate(sentences):
-        colour = FAULT_COLOUR if is_named(ending, index) else None
+        colour = FAULT_COLOUR if is_named(ending, index, explanation) else None
         cells = [tag("text", shorten(sentence.text, 40, placeholder=" …"), y=10, fill=colour)]
         if ending.logic:
             logic = ending.logic[index]

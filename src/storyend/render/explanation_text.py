@@ -37,7 +37,7 @@ def explanation_lines(explanation: ExplanationParts) -> Iterator[str]:
             yield from (visible(explanation.verdict), visible(f"  Ending: {explanation.endings[0].text}"))
         yield ""
     yield visible(clue_chain_text(explanation))
-    for number, sentence in enumerate(explanation.sentences, start=1):
+    for number, sentence in enumerate(explanation.sentences, start=explanation.first_sentence):
         yield ""
         yield visible(f"Sentence {number}: {sentence.text}")
         yield from _indented(_tree_table(sentence))
@@ -58,9 +58,9 @@ def titled_by_rank(explanation: ExplanationParts) -> list[tuple[str, ExplainedEn
     return sorted(titled, key=lambda pair: pair[1].rank or 0)
 
 
-def is_named(ending: ExplainedEnding, index: int) -> bool:
-    """Whether one of the ending's findings names the sentence at `index`."""
-    return any(finding.sentence == index + 1 for finding in ending.findings)
+def is_named(ending: ExplainedEnding, index: int, explanation: ExplanationParts) -> bool:
+    """Whether one of the ending's findings names the explanation's sentence at `index`."""
+    return any(finding.sentence == explanation.first_sentence + index for finding in ending.findings)
 
 
 def clue_chain_text(explanation: ExplanationParts) -> str:
@@ -126,7 +126,7 @@ def _ending_lines(ending: ExplainedEnding, explanation: ExplanationParts) -> Ite
         yield from _indented(_attention_table(ending, explanation))
     if ending.logic or ending.without:
         yield ""
-        yield from _indented(_judge_table(ending))
+        yield from _indented(_judge_table(ending, explanation))
 
 
 def _attention_table(ending: ExplainedEnding, explanation: ExplanationParts) -> list[str]:
@@ -137,7 +137,7 @@ def _attention_table(ending: ExplainedEnding, explanation: ExplanationParts) -> 
     return aligned(rows)
 
 
-def _judge_table(ending: ExplainedEnding) -> list[str]:
+def _judge_table(ending: ExplainedEnding, explanation: ExplanationParts) -> list[str]:
     header = ["sentence"]
     if ending.logic:
         header += list(LOGIC_COLOURS)
@@ -146,12 +146,12 @@ def _judge_table(ending: ExplainedEnding) -> list[str]:
 
     rows = [[*header, ""]]
     for index in range(len(ending.logic or ending.without)):
-        row = [str(index + 1)]
+        row = [str(explanation.first_sentence + index)]
         if ending.logic:
             row += [f"{share:.0%}" for share in logic_shares(ending.logic[index]).values()]
         if ending.without:
             row.append(f"{ending.without[index]:+z.2f}")
-        rows.append([*row, NAMED_NOTE if is_named(ending, index) else ""])
+        rows.append([*row, NAMED_NOTE if is_named(ending, index, explanation) else ""])
     return aligned(rows, right=range(len(header)))
 
 

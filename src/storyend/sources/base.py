@@ -44,7 +44,9 @@ class Loaded:
     stories one at a time, rather than in batches, has a `concurrency`: how many it may be given at once.
     """
 
-    # `logic` and `cross-encoder` as shipped. They read only English, and a check's finding lowers their score.
+    # Whether an ending that fails a check ranks last. A baseline, or a user's own code, must show what it does alone.
+    defers_to_checks = False
+    # `logic` and `cross-encoder` as shipped, which read only English.
     is_bundled_judge = False
 
     def __init__(
@@ -97,6 +99,10 @@ class Loaded:
     def caveats(self, story: Story) -> tuple[str, ...]:
         """Warnings that the model may do badly on this story."""
         return ()
+
+    def cuts_ending(self, story: Story, ending: str) -> bool:
+        """Whether the ending is too long for a judge to read all of it."""
+        return False
 
     def rough_fit(self, score: float) -> float:
         """A judge's score on a scale from 0 to 1, for a judge that gives no calibrated fit. This is the sigmoid."""

@@ -11,6 +11,8 @@ from storyend.sources.base import Loaded
 
 
 class ChatModel(Loaded):
+    defers_to_checks = True
+
     def __init__(
         self,
         name: str,

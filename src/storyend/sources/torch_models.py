@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.base import Model, NeuralModel
 from storyend.models.judges.base import JudgeModel, PairModel
+from storyend.models.judges.cross_encoder import CrossEncoder
+from storyend.models.judges.ftlm import Ftlm
 from storyend.models.parser import ParserModel
 from storyend.models.untuned import UntunedLm
 from storyend.models.writers.base import StepWriter, WriterModel
@@ -30,6 +32,7 @@ from storyend.text.stories import KEY_BYTES
 _FAR_LONGER = 3  # times the mean length of the training stories
 _MANY_UNKNOWN = 0.3
 _SOME_UNKNOWN = 0.12
+_CHECKED_ARCHITECTURES = ("logic", "cross-encoder", "hf:")
 _BUNDLED_JUDGES = (checkpoint.BUNDLED / "logic", checkpoint.BUNDLED / "cross-encoder")
 
 
@@ -109,6 +112,7 @@ class TorchModel(Loaded):
         self.folder = folder
         self.architecture = architecture
         self.record = record
+        self.defers_to_checks = architecture in _CHECKED_ARCHITECTURES
         self.is_bundled_judge = folder in _BUNDLED_JUDGES
 
     def running(self) -> AbstractContextManager[None]:
@@ -153,6 +157,15 @@ class TorchModel(Loaded):
                 f"{share:.0%} of the story's words are unknown to {self.name}, which knows everyday English."
             )
         return tuple(caveats)
+
+    def cuts_ending(self, story: Story, ending: str) -> bool:
+        model = self.model
+        if isinstance(model, UntunedLm | Ftlm):
+            return len(model.language.encode(f" {ending}")) > model.language.ending_room
+        if not isinstance(model, CrossEncoder) or model.words_read(replace(story, candidates=(ending,))) is None:
+            return False
+        # The tokenizer shortens whichever text is the longer. A pair has up to 4 special tokens.
+        return len(model.encoder.tokenizer.tokenize(ending, verbose=False)) > (model.encoder.context - 4) // 2
 
     def advice(self, story: Story) -> str | None:
         if self.name != "mgcn-dp" or not isinstance(self.model, WriterModel):
