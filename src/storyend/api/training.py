@@ -38,7 +38,8 @@ def train(
         config: A TOML file of settings.
         set: Settings, which override those of `config`.
         resume: Whether to continue the run in `out`.
-        device, precision, plugin: As for `load_writer`.
+        device, plugin: As for `load_writer`.
+        precision: As for `load_writer`, or `int8`, which trains an adapter faster on an x86 CPU without bf16.
         on_step: Called as `on_step(done, total)` after each step.
         **options: How to read the files, and any setting, as in `epochs=3`. Each architecture has settings of its
             own, so these are checked when the call runs, and not by a type checker.
@@ -59,7 +60,7 @@ def train(
         base=settings.pop("from", from_),
         settings={**(read_toml(config) if config else {}), **(set or {}), **settings},
         options=read_options,
-        hardware=Hardware.of(device_name(device), precision),
+        hardware=Hardware.for_training(device_name(device), precision),
         plugins=listed(plugin),
         resume=resume,
         on_step=on_step,

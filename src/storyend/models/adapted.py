@@ -14,10 +14,11 @@ from torch import nn
 from storyend.errors import StoryEndError
 from storyend.models.base import Loader, NeuralModel
 from storyend.nn.hardware import Hardware
+from storyend.nn.int8 import quantize_linears
 from storyend.nn.products import pack_products
 from storyend.pretrained.fast_paths import PACKED_PRODUCTS
 from storyend.pretrained.hub import Base, find_base, weights_hash
-from storyend.pretrained.lora import add_lora, merge_lora
+from storyend.pretrained.lora import add_lora, layers_of, merge_lora
 from storyend.settings import Settings
 from storyend.storage import checkpoint
 from storyend.text.vocabulary import Vocabulary
@@ -99,6 +100,15 @@ class Adapted(NeuralModel):
 
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in {*self.parameters(), *self.network.parameters()})
+
+    def for_training(self, hardware: Hardware) -> None:
+        if hardware.precision == "int8":
+            _, layers = layers_of(self.network)
+            if not layers or self.network.config.model_type not in PACKED_PRODUCTS:
+                raise StoryEndError(f"--precision int8 is not known to work on {self.base.name}. Leave it out.")
+            for depth, layer in enumerate(reversed(layers)):
+                quantize_linears(layer, differentiable=depth < self.config.layers)
+        self.to(hardware.device, torch.float32)
 
     def for_inference(self, hardware: Hardware) -> None:
         merge_lora(self.network)

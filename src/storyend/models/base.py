@@ -62,11 +62,13 @@ class Model(ABC):
     Attributes:
         Config: the class of `config`. Each of its fields is a key for `--set`.
         learns_from: the kind of data that the model is trained on.
+        extra_columns: the further columns of that data that its stories keep, as `cells`.
         training_defaults: this architecture's defaults for the training settings, such as `epochs`.
     """
 
     Config: ClassVar[type[Settings]]
     learns_from: ClassVar[Data]
+    extra_columns: ClassVar[Sequence[str]] = ()
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     config: Any
 
@@ -158,6 +160,10 @@ class NeuralModel(nn.Module, Model):
 
     def check_settings(self, records: Sequence[Any]) -> None:
         """Raises `StoryEndError` if the config makes no sense for training on `records`. Never called on loading."""
+
+    def for_training(self, hardware: Hardware) -> None:
+        """Moves the model to `hardware`. Called once, before `stages`."""
+        self.to(hardware.device)
 
     def size(self, example: Any) -> int:
         """The length of `example`. Examples of similar length are batched together, to reduce padding."""

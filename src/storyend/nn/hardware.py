@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import torch
 
 from storyend.errors import StoryEndError, require_one_of
+from storyend.nn import int8
 
 PRECISIONS = ("auto", "fp32", "bf16")
 _MPS_LOCK = threading.RLock()
@@ -29,8 +30,19 @@ class Hardware:
             precision = "bf16" if _has_fast_bf16(chosen) else "fp32"
         return cls(chosen, precision)
 
+    @classmethod
+    def for_training(cls, device: str | torch.device | None, precision: str) -> Hardware:
+        """As `of`, with the further precision `int8`, in which a frozen pretrained network multiplies."""
+        require_one_of("--precision", precision, (*PRECISIONS, "int8"))
+        if precision != "int8":
+            return cls.of(device, precision)
+        chosen = _device(str(device or "auto"))
+        if chosen.type != "cpu" or not int8.is_supported():
+            raise StoryEndError("--precision int8 needs --device cpu, and an x86 CPU with AVX2. Leave --precision out.")
+        return cls(chosen, precision)
+
     def autocast(self) -> AbstractContextManager[object]:
-        if self.precision == "fp32":
+        if self.precision != "bf16":
             return nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 

@@ -38,10 +38,11 @@ class Base:
             raise StoryEndError(f"{self.name} has no tokenizer. Save one beside the weights, with save_pretrained.")
         return _OneAtATime(tokenizer)
 
-    def network(self, kind: str, **options: Any) -> tuple[Any, set[str]]:
-        """The frozen network in fp32, and the names of the weights that its files lack."""
+    def network(self, kind: str, *, as_stored: bool = False, **options: Any) -> tuple[Any, set[str]]:
+        """The frozen network, in fp32 unless `as_stored`, and the names of the weights that its files lack."""
         options |= torch_only_options(self.config())
-        network, info = self._load(kind, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options)
+        dtype = "auto" if as_stored else torch.float32
+        network, info = self._load(kind, use_safetensors=True, dtype=dtype, output_loading_info=True, **options)
         return network.eval().requires_grad_(False), set(info["missing_keys"])
 
     def _load(self, kind: str, **options: Any) -> Any:
@@ -93,7 +94,7 @@ def weights_hash(network: torch.nn.Module) -> str:
     digest = hashlib.sha256()
     for name, weight in sorted(network.named_parameters()):
         if weight.ndim > 1 and not weight.requires_grad and "lora_" not in name:
-            digest.update(weight.detach().flatten()[:256].cpu().numpy().tobytes())
+            digest.update(weight.detach().flatten()[:256].float().cpu().numpy().tobytes())
     return digest.hexdigest()[:16]
 
 

@@ -82,10 +82,11 @@ class LanguageModel:
         grows_trees: whether the model can use `Trees`, and so decode several stories in one batch.
     """
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Base, *, as_stored: bool = False) -> None:
+        """With `as_stored` the weights keep their files' precision, and stay on disk until they are used."""
         self.is_encoder_decoder = bool(base.config().is_encoder_decoder)
         auto_class = "AutoModelForSeq2SeqLM" if self.is_encoder_decoder else "AutoModelForCausalLM"
-        self.network, missing = base.network(auto_class)
+        self.network, missing = base.network(auto_class, as_stored=as_stored)
         config = self.network.config
         if missing or "MaskedLM" in "".join(config.architectures or ()):
             raise StoryEndError(

@@ -10,7 +10,7 @@ from random import Random
 from storyend.errors import StoryEndError
 from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
-from storyend.models.base import Data
+from storyend.models.base import Model
 from storyend.records import BadRow, Record, Story
 from storyend.storage.opening import FileName
 
@@ -25,8 +25,9 @@ _CONTENTS = {
 _MAX_HELD_OUT = 2000
 
 
-def read_records(files: Sequence[FileName], options: ReadOptions, wanted: Data) -> list[Record]:
-    """Reads the records of `files`, which must hold the `wanted` kind of data. Bad rows are left out."""
+def read_records(files: Sequence[FileName], options: ReadOptions, architecture: type[Model]) -> list[Record]:
+    """Reads the records of `files`, which must hold the kind of data that `architecture` needs. Drops bad rows."""
+    wanted = architecture.learns_from
     records: list[Record] = []
     for file in files:
         reading = Reading(file, options, references=True)
@@ -36,21 +37,22 @@ def read_records(files: Sequence[FileName], options: ReadOptions, wanted: Data) 
                 f"{reading.name} holds {_CONTENTS[reading.holds]}, and this architecture learns from "
                 f"{_CONTENTS[wanted]}. Name such a file."
             )
-        records += [_for_training(record, wanted) for record in reading if not isinstance(record, BadRow)]
+        records += [_for_training(record, architecture) for record in reading if not isinstance(record, BadRow)]
     if not records:
         raise StoryEndError("every row was skipped, so nothing is left to train on. Mend the rows named above.")
     return records
 
 
-def _for_training(record: Record, wanted: Data) -> Record:
+def _for_training(record: Record, architecture: type[Model]) -> Record:
     if not isinstance(record, Story):
         return record
-    if wanted == "stories":
+    cells = {name: record.cells[name] for name in architecture.extra_columns if name in record.cells}
+    if architecture.learns_from == "stories":
         ending = record.candidates[record.label - 1] if record.label else record.ending
-        return Story(record.sentences, ending=ending)
+        return Story(record.sentences, ending=ending, cells=cells)
     if len(record.candidates) < 2:
         raise StoryEndError(f"story {record.id} has one ending. A judge needs a wrong one too: add it.")
-    return replace(record, id="", cells={})
+    return replace(record, id="", cells=cells)
 
 
 def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[Record], list[Record]]:

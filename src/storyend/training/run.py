@@ -22,7 +22,7 @@ from storyend.models.table import architecture_class
 from storyend.nn.hardware import Hardware
 from storyend.pretrained import PREFIX
 from storyend.pretrained.hub_errors import HubRefused, HubUnreachable
-from storyend.records import Record, Trained
+from storyend.records import Record, Story, Trained
 from storyend.settings import Settings
 from storyend.sources.table import load_trainable
 from storyend.sources.torch_models import TorchModel
@@ -91,6 +91,11 @@ class Run:
         # Naming a class to train is the user's consent to run its module.
         self.plugins = {*self.plugins, self.architecture.partition(":")[0]}
         architecture = architecture_class(self.architecture, self.plugins)
+        if self.hardware.precision == "int8" and not issubclass(architecture, Adapted):
+            raise StoryEndError(
+                f"--precision int8 is for an adapter on a pretrained model, and {self.architecture} is not one. "
+                "Leave --precision out."
+            )
         if str(self.base).startswith(PREFIX) and issubclass(architecture, Adapted):
             self.base, self.settings = None, {**self.settings, "base": str(self.base)}
         base = None if self.base is None else self._base(self.base, architecture)
@@ -103,6 +108,8 @@ class Run:
         self.words = mean_words(records)
         self.seen |= set(map(record_key, records))
         self.data = {"training data": fingerprint(records), "validation data": fingerprint(validation)}
+        if extra_cells := [record.cells for record in records if isinstance(record, Story) and record.cells]:
+            self.data["other columns' data"] = fingerprint(extra_cells)
         plan = {
             "architecture": self.architecture,
             "--from": base and checkpoint.file_hash(base.folder / checkpoint.WEIGHTS),
@@ -124,16 +131,17 @@ class Run:
         model.check_settings(records)
         if self.processes.is_leader:
             claim.enter_context(claimed_folder(self.folder, plan | model.provenance(), resume=self.resume))
-        stages = model.to(self.hardware.device).stages(records)
+        model.for_training(self.hardware)
+        stages = model.stages(records)
         validation_examples = model.examples(validation) if validation else []
         return partial(self._train_neural, model, training, stages, validation_examples)
 
     def _read_data(self, architecture: type[Model], training: Training) -> tuple[list[Record], list[Record]]:
         """The training records, and the validation records."""
-        records = read_records(self.train, self.options, architecture.learns_from)[: training.subset]
+        records = read_records(self.train, self.options, architecture)[: training.subset]
         validation: list[Record] = []
         if self.validation is not None:
-            validation = read_records([self.validation], self.options, architecture.learns_from)
+            validation = read_records([self.validation], self.options, architecture)
         elif not training.folds:
             records, validation = hold_out(records, training.holdout, training.seed)
         validation = validation[: training.validation_subset]

@@ -24,6 +24,7 @@ from storyend.models.base import Loss
 from storyend.options import Request
 from storyend.pretrained.hub import Base
 from storyend.pretrained.language import LanguageModel
+from storyend.pretrained.replies import reply_losses
 from storyend.records import Story
 from storyend.storage import checkpoint
 from storyend.storage.atomic import replacing
@@ -35,8 +36,6 @@ _SHORT_ENDING = 2  # sentences; a longer limit is that of a paragraph
 
 
 class StorytellerConfig(AdaptedConfig):
-    """The data may have the columns `instruction`, `mood`, `clue` and `bad_ending`."""
-
     base: str = Field(_BUNDLED["base"], min_length=1)
     # How often the prompt names a happy or sad ending's mood.
     name_moods: float = Field(0.2, ge=0, le=1)
@@ -48,13 +47,13 @@ class StorytellerConfig(AdaptedConfig):
 
 class Lesson(NamedTuple):
     prompt: list[int]
-    reply: list[int]
-    bad_reply: list[int]  # empty if there is none
+    replies: list[list[int]]  # the good one, then the bad one if there is one
 
 
 class Storyteller(Adapted):
     Config = StorytellerConfig
     learns_from = "stories"
+    extra_columns = ("instruction", "mood", "clue", "bad_ending")
     training_defaults = {  # noqa: RUF012
         "epochs": 1,
         "batch_size": 8,
@@ -69,11 +68,12 @@ class Storyteller(Adapted):
     def __init__(self, config: StorytellerConfig, base: Base, *, tuned: bool = True) -> None:
         super().__init__(config, base, tuned=tuned)
         ModelFiles(base.name, base.folder)  # refuses a base that llama.cpp could not run, before it is trained
-        self.language = LanguageModel(base)
+        self.language = LanguageModel(base, as_stored=True)
         if not self.language.tokenizer.chat_template:
             raise StoryEndError(f"{base.name} has no chat template. Set base to a chat model.")
         self.template = built_in("write")
         self.adapt(self.language.network)
+        self.adapter.float()
 
     def save(self, folder: Path, *, half: bool = False) -> None:
         super().save(folder, half=half)
@@ -92,7 +92,7 @@ class Storyteller(Adapted):
     def examples(self, records: Sequence[Story]) -> Sequence[Story]:
         for story in records:
             lesson = self._lesson(story, None)
-            if len(lesson.prompt) + len(lesson.reply) > self.language.context:
+            if len(lesson.prompt) + len(lesson.replies[0]) > self.language.context:
                 raise StoryEndError(
                     f"story {story.id} is too long to train on: the limit is {self.language.context:,} tokens, with "
                     "its ending and the prompt. Shorten it, or leave it out."
@@ -106,18 +106,12 @@ class Storyteller(Adapted):
         return [self._lesson(story, rng) for story in examples]
 
     def forward(self, batch: list[Lesson], step: int) -> dict[str, Loss]:
-        # A bad reply follows its lesson's good one, so that their prompt is computed once.
-        pairs = [(lesson.prompt, reply) for lesson in batch for reply in (lesson.reply, lesson.bad_reply) if reply]
-        sequences = [prompt + reply for prompt, reply in pairs]
-        token_losses, _, _ = self.language.read(sequences, [len(prompt) for prompt, _ in pairs])
-        by_reply = iter(token_losses.split([len(reply) for _, reply in pairs]))
-
+        prompts, replies = zip(*batch, strict=True)
         good_losses, margins = [], []
-        for lesson in batch:
-            good = next(by_reply)
+        for good, *bad in reply_losses(self.network, prompts, replies):
             good_losses.append(good)
-            if lesson.bad_reply:
-                margins.append(next(by_reply).mean() - good.mean())
+            if bad:
+                margins.append(bad[0].mean() - good.mean())
         words = torch.cat(good_losses)
         losses = {"words": Loss(words.sum(), len(words))}
         if self.config.preference:
@@ -130,11 +124,10 @@ class Storyteller(Adapted):
         clue = _cell(story, "clue") if self.config.clues else ""
         opening = f"Clue: {clue}\n" if clue else ""
         bad_ending = _cell(story, "bad_ending") if self.config.preference else ""
-        return Lesson(
-            chat_prompt(self.language, messages),
-            self._reply(opening + (story.ending or "")),
-            self._reply(opening + bad_ending) if bad_ending else [],
-        )
+        replies = [self._reply(opening + (story.ending or ""))]
+        if bad_ending:
+            replies.append(self._reply(opening + bad_ending))
+        return Lesson(chat_prompt(self.language, messages), replies)
 
     def _request(self, story: Story, rng: Random | None) -> Request:
         """A request that this story's ending satisfies."""
