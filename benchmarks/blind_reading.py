@@ -34,7 +34,7 @@ def write_endings(stories, file, model, for_children):
     writer = storyend.load_writer(model)
     with file.open("a", encoding="utf-8") as stream:
         for story in stories[done:]:
-            ending = writer.write(story, instruction=story.cells.get("instruction"), for_children=for_children)
+            [ending] = writer.write(story, instruction=story.cells.get("instruction"), for_children=for_children)
             print(json.dumps(ending.text, ensure_ascii=False), file=stream, flush=True)
 
 

@@ -60,7 +60,9 @@ BASE: Flags = {
 }
 RUNNING: Flags = {
     "device": _flag(str, "Running models", "cpu|cuda|mps", "Default: the best there is."),
-    "precision": _flag(str, "Running models", "fp32|bf16|auto", "Default: fp32. Training defaults to auto, and also takes int8."),
+    "precision": _flag(
+        str, "Running models", "fp32|bf16|auto", "Default: fp32. Training defaults to auto, and also takes int8."
+    ),
     "plugin": _flag(list[str], "Running models", "MODULE", "A module of yours that storyend may run."),
 }
 RESUME: Flags = {"resume": _flag(bool, "Output", None, "Go on with an interrupted --output.", "--resume")}

@@ -129,6 +129,8 @@ class NeuralModel(nn.Module, Model):
 
     # Config fields that only `prepare` uses, so fine-tuning cannot change them.
     settled_by_prepare: ClassVar[Collection[str]] = ("vocabulary_size", "vectors")
+    # Config fields that fine-tuning may turn on, although they add weights. `extend` makes those.
+    extended_by: ClassVar[Collection[str]] = ()
 
     def __init__(self, config: Any, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -160,6 +162,10 @@ class NeuralModel(nn.Module, Model):
 
     def check_settings(self, records: Sequence[Any]) -> None:
         """Raises `StoryEndError` if the config makes no sense for training on `records`. Never called on loading."""
+
+    def extend(self, config: Any) -> None:
+        """Takes `config`, in which fields of `extended_by` may have been turned on, and adds their untrained layers."""
+        self.config = config
 
     def for_training(self, hardware: Hardware) -> None:
         """Moves the model to `hardware`. Called once, before `stages`."""

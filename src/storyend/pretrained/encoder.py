@@ -50,29 +50,49 @@ class PairEncoder:
         for module in self.network.modules():
             if getattr(module, "share_att_key", False) and sorted(module.pos_att_type) == ["c2p", "p2c"]:
                 module.disentangled_attention_bias = MethodType(_relative_position_scores, module)
-        if self.network.config.model_type in _READ_FIRST_TOKEN:
+        self.reads_first_token = self.network.config.model_type in _READ_FIRST_TOKEN
+        if self.reads_first_token:
             rest_of_last_layer = self.network.base_model.encoder.layer[-1].attention.output
             rest_of_last_layer.register_forward_pre_hook(_keep_first_token)
 
     def encode(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
         """Tokenises pairs of texts. A pair that is too long is truncated from the left."""
-        first, second = map(list, zip(*pairs, strict=True))
-        encoded = self.tokenizer(first, second, truncation=True, max_length=self.context, split_special_tokens=True)
+        encoded = self._tokenize(pairs)
         encodings = []
         for index in range(len(pairs)):
             encodings.append({name: rows[index] for name, rows in encoded.items()})
         return encodings
 
+    def token_ends(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
+        """For each token of `encode`, the index of its last character in the pair's first text, or -1 if not in it."""
+        ends = []
+        for encoding in self._tokenize(pairs).encodings:
+            spans = zip(encoding.sequence_ids, encoding.offsets, strict=True)
+            ends.append([stop - 1 if text == 0 else -1 for text, (_, stop) in spans])
+        return ends
+
+    def _tokenize(self, pairs: Sequence[tuple[str, str]]) -> Any:
+        first, second = map(list, zip(*pairs, strict=True))
+        return self.tokenizer(first, second, truncation=True, max_length=self.context, split_special_tokens=True)
+
     def logits(self, encodings: Sequence[Encoding]) -> Tensor:
         """Classifies pairs from `encode` as one batch: (pair, label)."""
+        logits: Tensor = self.network(**self._inputs(encodings)).logits
+        return logits.float()
+
+    def logits_and_states(self, encodings: Sequence[Encoding]) -> tuple[Tensor, Tensor, Tensor]:
+        """`logits`; the first token's last state, (pair, width); and the last layer's input, (pair, token, width)."""
+        output = self.network(**self._inputs(encodings), output_hidden_states=True)
+        return output.logits.float(), output.hidden_states[-1][:, 0], output.hidden_states[-2]
+
+    def _inputs(self, encodings: Sequence[Encoding]) -> dict[str, Tensor]:
         pad_id = self.tokenizer.pad_token_id or 0
         inputs = {}
         for name in encodings[0]:
             rows = [torch.tensor(encoding[name]) for encoding in encodings]
             fill = pad_id if name == "input_ids" else 0
             inputs[name] = _padded(rows, fill).to(self.network.device)
-        logits: Tensor = self.network(**inputs).logits
-        return logits.float()
+        return inputs
 
     @torch.no_grad()
     def states_after(self, layer: nn.Module, encodings: Sequence[Encoding]) -> list[Tensor]:

@@ -292,10 +292,13 @@ def _continued(base: TorchModel, config: Any) -> NeuralModel:
 
     if settled := [key for key in changed if key in base.model.settled_by_prepare]:
         raise refusal(settled)
+    extensions = {key: before[key] for key in changed if key in base.model.extended_by and not before[key]}
     try:
-        model: NeuralModel = type(base.model).load(base.folder, config)
+        model: NeuralModel = type(base.model).load(base.folder, config.model_copy(update=extensions))
     except (HubRefused, HubUnreachable):
         raise
     except StoryEndError as error:
         raise refusal(changed) from error
+    if extensions:
+        model.extend(config)
     return model

@@ -9,6 +9,7 @@ from typing import ClassVar
 from torch import Tensor
 
 from storyend.models.base import Data, Model
+from storyend.protocols import Diagnosis
 from storyend.records import Pair, Story
 
 
@@ -28,6 +29,10 @@ class JudgeModel(Model):
 
         A softmax over a story's scores gives the probabilities that users see, so calibrate them.
         """
+
+    def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
+        """What is wrong with each of the `candidates` of `stories`, or `None` if the judge was not trained to say."""
+        return None
 
     def entailments(self, pairs: Sequence[Pair]) -> Tensor | None:
         """(pair, label): probabilities for `pairs` in the order of `NLI_LABELS`, or `None` if the judge has no NLI."""

@@ -98,9 +98,12 @@ class HingeJudge(NeuralModel, JudgeModel):
         return replace(item, plot=item.plot[first:])
 
     def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
+        return self.hinge_losses(self.raw_scores(batch), batch)
+
+    def hinge_losses(self, raw_scores: Tensor, batch: Batch) -> dict[str, Loss]:
         """The hinge loss max(0, MARGIN - (right score - wrong score)), averaged over the wrong endings."""
         endings = batch.texts.endings
-        scores = endings.pad(self.raw_scores(batch).float(), -torch.inf)  # (story, ending)
+        scores = endings.pad(raw_scores.float(), -torch.inf)  # (story, ending)
         right = batch.right[:, None]
         right_scores = scores.gather(1, right)
         wrong_scores = scores.scatter(1, right, -torch.inf)

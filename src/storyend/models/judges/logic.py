@@ -10,12 +10,15 @@ from random import Random
 from typing import Annotated, Any, Literal, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor
 
 from storyend.errors import StoryEndError
-from storyend.models.base import Loader, Stage
+from storyend.metrics.calibration import Outcome
+from storyend.models.base import Loader, Loss, Stage
+from storyend.models.judges import overlap
 from storyend.models.judges.background import background_stories
+from storyend.models.judges.diagnosis import COLUMNS, SCANNED, DiagnosisHead, Readout, by_story, labels_of, level_loss
 from storyend.models.judges.esim import Esim, EsimConfig
 from storyend.models.judges.hinge import Batch, HingeJudge, Item, score_unit
 from storyend.models.judges.wrong_endings import cloze_items, written_items
@@ -25,6 +28,8 @@ from storyend.nn.embedding import WordVectors
 from storyend.nn.layout import Layout
 from storyend.nn.mood import MoodUnit
 from storyend.nn.recurrent import Recurrent
+from storyend.nn.scan import Scan, ScanUnit
+from storyend.protocols import Diagnosis
 from storyend.records import NLI_LABELS, Pair, Story
 from storyend.settings import LISTED, Settings
 from storyend.text.sentiment import sentiment
@@ -34,6 +39,8 @@ from storyend.text.vocabulary import Vocabulary
 log = logging.getLogger(__name__)
 TRACKED = 4  # the number of last sentences that the logic unit compares with the ending
 _BATCH_SIZE = 64
+_LEVEL_WEIGHT = 0.5
+_OVERLAP_SCALE = 4.0  # a few shares would otherwise be lost among ESIM's features
 
 
 class LogicConfig(Settings):
@@ -51,6 +58,7 @@ class LogicConfig(Settings):
     nli_probabilities: bool = True
     products: bool = True
     sentiment: bool = True
+    diagnosis: bool = False  # reads every sentence, and learns to say what is wrong
     shorten_stories: float = Field(0.1, ge=0, le=1)
     stories: str | None = Field(None, exclude=True)  # not saved: fine-tuning must not look for the file
     wrong_endings: str | None = Field(None, exclude=True)
@@ -60,10 +68,18 @@ class LogicConfig(Settings):
     pretrain_batch_size: int = Field(128, ge=1)
     pretrain_learning_rate: float = Field(2e-3, gt=0)
 
+    @model_validator(mode="after")
+    def _diagnosis_has_both_units(self) -> Self:
+        if self.diagnosis and set(self.units) != {"content", "logic"}:
+            raise ValueError("diagnosis needs both the content unit and the logic unit")
+        return self
+
 
 class Logic(HingeJudge):
     Config = LogicConfig
     settled_by_prepare = ("esim", "esim_config")
+    extended_by = ("diagnosis",)
+    extra_columns = COLUMNS
     training_defaults = {"epochs": 6, "batch_size": 32, "warmup_steps": 20, "average": 0.99}  # noqa: RUF012
     config: LogicConfig
 
@@ -95,6 +111,23 @@ class Logic(HingeJudge):
         self.scorer = score_unit(inputs=scorer_inputs, width=config.score_width, dropout=config.dropout)
         self.mood = MoodUnit(sentences=TRACKED) if config.sentiment else None
         self._mixed_in: list[tuple[float, list[Item]]] = []  # pools of extra items, each with its share of a batch
+        self.scan: ScanUnit | None = None
+        self.head: DiagnosisHead | None = None
+        self.extend(config)
+
+    def extend(self, config: LogicConfig) -> None:
+        self.config = config
+        self.compared = SCANNED if config.diagnosis else TRACKED  # the number of last sentences that ESIM reads
+        if not config.diagnosis:
+            return
+        esim_features = self.esim.config.width + config.nli_probabilities * len(NLI_LABELS)
+        self.scan = ScanUnit(
+            pair_inputs=esim_features + overlap.SENTENCE_FEATURES,
+            ending_inputs=2 * config.width + overlap.ENDING_FEATURES,
+            width=config.score_width,
+            dropout=config.dropout,
+        )
+        self.head = DiagnosisHead(ending_width=config.score_width, sentence_width=config.score_width)
 
     @classmethod
     def prepare(cls, config: LogicConfig, records: Sequence[Story], load: Loader) -> Self:
@@ -124,7 +157,7 @@ class Logic(HingeJudge):
             return super().stages(records)
         log.info("pre-training on %d stories, against wrong endings made by rule", len(self._stories))
         stories = cloze_items(self._stories, self.vocabulary, self.esim.words.weight)
-        synthetic = [replace(item, synthetic=True) for item in super().examples(stories)]
+        synthetic = [replace(item, synthetic=True) for item in self._items(stories)]
         if self.mood:
             # Endings that were reversed by rule would teach the mood unit that rule, so its inputs are zero here.
             synthetic = [
@@ -167,10 +200,24 @@ class Logic(HingeJudge):
         return {"pre-training data": fingerprint(self._stories), "written data": fingerprint(self._written)}
 
     def examples(self, records: Sequence[Story]) -> list[Item]:
-        items = super().examples(records)
+        items = self._items(records)
         if self.mood:
             items = [_with_feature(item, "moods", _moods(story)) for item, story in zip(items, records, strict=True)]
         return items if self.tunes_esim else self._with_esim_features(items)
+
+    def _items(self, stories: Sequence[Story]) -> list[Item]:
+        items = super().examples(stories)
+        if not self.head:
+            return items
+        described = []
+        for item, story in zip(items, stories, strict=True):
+            features = {
+                "labels": torch.tensor(labels_of(story)),
+                "sentence overlaps": _OVERLAP_SCALE * overlap.sentence_overlaps(story, SCANNED),
+                "ending overlaps": _OVERLAP_SCALE * overlap.ending_overlaps(story, self.vocabulary),
+            }
+            described.append(replace(item, features=features))
+        return described
 
     @torch.no_grad()
     def _with_esim_features(self, items: list[Item]) -> list[Item]:
@@ -188,11 +235,11 @@ class Logic(HingeJudge):
         return extracted
 
     def extract(self, texts: Texts) -> Tensor:
-        """(ending, TRACKED, feature): ESIM's features for each of the last sentences, paired with the ending."""
+        """(ending, compared, feature): ESIM's features for each of the last sentences, paired with the ending."""
         plots, endings = texts.plots, texts.endings
-        present = _tracked(texts)
+        present = _present(texts, self.compared)
         plot_ends = plots.lengths.cumsum(0)[endings.owners, None]
-        offsets = torch.arange(-TRACKED, 0, device=self.device)
+        offsets = torch.arange(-self.compared, 0, device=self.device)
         # Both are (pair,), indices into `texts.sentences`, where the endings follow all the plots' sentences.
         premises = (plot_ends + offsets)[present]
         hypotheses = len(plots.owners) + present.nonzero()[:, 0]
@@ -205,7 +252,11 @@ class Logic(HingeJudge):
         return hidden.new_zeros(*present.shape, hidden.shape[1]).index_put((present,), hidden)
 
     def raw_scores(self, batch: Batch) -> Tensor:
-        texts, present = batch.texts, _tracked(batch.texts)
+        scores, _ = self._score_and_scan(batch)
+        return scores
+
+    def _score_and_scan(self, batch: Batch) -> tuple[Tensor, Scan | None]:
+        texts, present = batch.texts, _present(batch.texts, self.compared)
         parts = []
         if self.content and self.words:
             plot, ending = self.content(self.words(texts.ids), texts)
@@ -216,19 +267,57 @@ class Logic(HingeJudge):
             # Cached features are masked again, because the story may have been shortened since.
             features = batch.features["esim"] * present[..., None] if "esim" in batch.features else self.extract(texts)
             steps = Layout([TRACKED] * len(features), self.device)
-            states = self.tracker(self.dropout(features.flatten(0, 1)), steps)
+            states = self.tracker(self.dropout(features[:, -TRACKED:].flatten(0, 1)), steps)
             parts.append(states.view(len(features), -1))
         scores: Tensor = self.scorer(torch.cat(parts, dim=1)).squeeze(1)
         if self.mood:
             moods = batch.features["moods"]
-            scores = scores + self.mood(moods[:, :TRACKED] * present, moods[:, TRACKED:])
-        return scores
+            scores = scores + self.mood(moods[:, :TRACKED] * present[:, -TRACKED:], moods[:, TRACKED:])
+        if self.scan is None:
+            return scores, None
+        pairs = torch.cat([features, batch.features["sentence overlaps"]], dim=2)
+        scan = self.scan(pairs, present, torch.cat([ending, batch.features["ending overlaps"]], dim=1))
+        return scores + scan.scores, scan
+
+    def _readout(self, head: DiagnosisHead, batch: Batch) -> Readout:
+        scores, scan = self._score_and_scan(batch)
+        assert scan is not None
+        readout: Readout = head(scores, scan.endings, scan.sentences, _present(batch.texts, SCANNED))
+        return readout
+
+    def forward(self, batch: Batch, step: int) -> dict[str, Loss]:
+        if self.head is None:
+            return super().forward(batch, step)
+        readout = self._readout(self.head, batch)
+        endings = batch.texts.endings
+        is_right = endings.positions == batch.right[endings.owners]
+        return {
+            **self.hinge_losses(readout.scores, batch),
+            "level": level_loss(readout.scores, is_right, _LEVEL_WEIGHT),
+            **self.head.losses(readout, batch.features["labels"]),
+        }
+
+    def calibrate(self, outcomes: Sequence[Outcome]) -> None:
+        super().calibrate(outcomes)
+        if self.head:
+            self.head.calibrate(outcomes)
+
+    @torch.no_grad()
+    def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
+        if self.head is None:
+            return None
+        items = self.examples(stories)
+        diagnoses = []
+        for start in range(0, len(items), _BATCH_SIZE):
+            batch = self.batch(items[start : start + _BATCH_SIZE])
+            diagnoses += self.head.diagnoses(self._readout(self.head, batch))
+        return by_story(stories, diagnoses)
 
 
-def _tracked(texts: Texts) -> Tensor:
-    """(ending, TRACKED): whether the story has that sentence. A shorter one is padded in front."""
+def _present(texts: Texts, count: int) -> Tensor:
+    """(ending, count): whether the story has each of `count` last sentences. A shorter one is padded in front."""
     lengths = texts.plots.lengths[texts.endings.owners, None]
-    return torch.arange(TRACKED, 0, -1, device=lengths.device) <= lengths
+    return torch.arange(count, 0, -1, device=lengths.device) <= lengths
 
 
 def _moods(story: Story) -> Tensor:

@@ -1,0 +1,55 @@
+"""Makes cloze items from ROCStories, with the keys of `judge_items.py`, in random order.
+
+    python -m recipes.rocstories_items OUT.jsonl STORIES [TSV...] [--by-rule N]
+
+Each line of a TSV file is a story's hash, a wrong ending, and perhaps that ending's kind. `--by-rule` gives N more
+stories a wrong ending that needs no writing: another story's, a copy, word salad, gibberish or no words.
+"""
+
+import argparse
+import csv
+from random import Random
+
+import storyend
+from recipes.judge_items import Pair, as_pupils_type, rule_pair, write_items
+from storyend.text.stories import record_key
+
+_OFF_TOPIC_SHARE = 0.35
+
+
+def listed_pairs(stories, file):
+    by_key = {record_key(story).hex(): story for story in stories}
+    with open(file, encoding="utf-8", newline="") as stream:
+        _, *lines = csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE)
+    for key, wrong, *kind in lines:
+        story = by_key[key]
+        yield Pair(list(story.sentences), story.ending, wrong, kind[0] if kind else "contradicts")
+
+
+def pairs_by_rule(stories, count, rng):
+    for story in rng.sample(stories, count):
+        if rng.random() < _OFF_TOPIC_SHARE:
+            yield Pair(list(story.sentences), story.ending, rng.choice(stories).ending, "off-topic")
+        else:
+            yield rule_pair({"story": list(story.sentences), "right": story.ending}, rng)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("out")
+    parser.add_argument("stories")
+    parser.add_argument("files", nargs="*")
+    parser.add_argument("--by-rule", type=int, default=0)
+    arguments = parser.parse_args()
+
+    stories = list(storyend.read_stories(arguments.stories))
+    rng = Random(0)
+    pairs = list(pairs_by_rule(stories, arguments.by_rule, rng))
+    for file in arguments.files:
+        pairs += listed_pairs(stories, file)
+    rng.shuffle(pairs)
+    write_items([as_pupils_type(pair, rng) for pair in pairs], arguments.out, rng)
+
+
+if __name__ == "__main__":
+    main()
