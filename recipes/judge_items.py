@@ -94,13 +94,16 @@ def training_pairs(row, rng):
     if rng.random() < _RULE_SHARE:
         pairs.append(rule_pair(row, rng))
     for pair in pairs:
-        # A learner's sensible ending must beat a fluent wrong one. Under the twin it is itself the wrong one.
-        if "language" in row and rng.random() < 0.7:
-            if pair.right == row["right"]:
-                pair = pair._replace(right=row["language"], language=True)
-            else:
-                pair = pair._replace(wrong=row["language"])
-        yield as_pupils_type(pair, rng)
+        yield as_pupils_type(perhaps_by_a_learner(pair, row, rng), rng)
+
+
+def perhaps_by_a_learner(pair, row, rng):
+    """A learner's sensible ending must beat a fluent wrong one. Under the twin it is itself the wrong one."""
+    if "language" not in row or rng.random() >= 0.7:
+        return pair
+    if pair.right == row["right"]:
+        return pair._replace(right=row["language"], language=True)
+    return pair._replace(wrong=row["language"])
 
 
 def as_pupils_type(pair, rng):

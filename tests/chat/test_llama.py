@@ -12,9 +12,11 @@ import torch
 
 import storyend
 from storyend.chat.prompting import built_in, writing_messages
+from storyend.files.options import ReadOptions
 from storyend.options import Request
 from storyend.protocols import Sampling
 from storyend.sources.table import load_trainable
+from storyend.training.data import read_records
 from tests import toys
 from tests.conftest import QUICK
 
@@ -149,10 +151,10 @@ def test_training_reads_the_extra_columns(base, tmp_path):
         "clue": "A fall.",
         "bad_ending": "No.",
     }
-    stories = list(storyend.read_stories(toys.write_jsonl(tmp_path / "one.jsonl", [row])))
+    stories = read_records([toys.write_jsonl(tmp_path / "one.jsonl", [row])], ReadOptions(), Storyteller)
     model = Storyteller.prepare(Storyteller.Config(base=base, clues=True, preference=1), stories, None)
     (lesson,) = model.batch(stories)
-    prompt, reply, bad_reply = map(model.language.decode, lesson)
+    prompt, reply, bad_reply = map(model.language.decode, [lesson.prompt, *lesson.replies])
     assert ("be kind" in prompt, reply, bad_reply) == (True, "Clue: A fall.\nShe rose. She ran.", "Clue: A fall.\nNo.")
     assert model([lesson], 0)["preference"].total.requires_grad
 

@@ -24,16 +24,16 @@ def is_supported() -> bool:
 
 
 @cache
-def _hadamard() -> Tensor:
+def _hadamard(size: int) -> Tensor:
     matrix = torch.ones(1, 1)
-    while len(matrix) < _BLOCK:
+    while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix / _BLOCK**0.5
+    return matrix.div(size**0.5)
 
 
 def _rotated_and_scaled(rows: Tensor, limit: int) -> tuple[Tensor, Tensor]:
     """`rows`, (row, feature), rotated and then scaled into ±`limit`; and the scales, (row, 1), that undo the latter."""
-    rotated = (rows.reshape(-1, _BLOCK) @ _hadamard()).view(rows.shape)
+    rotated = (rows.reshape(-1, _BLOCK) @ _hadamard(_BLOCK)).view(rows.shape)
     largest = torch.maximum(rotated.amax(dim=1, keepdim=True), -rotated.amin(dim=1, keepdim=True))
     scales = largest.clamp(min=_TINY) / limit
     return rotated.div_(scales), scales

@@ -37,7 +37,7 @@ def reply_losses(network: Any, prompts: Sequence[Ids], replies: Sequence[Sequenc
     """For each of `replies[i]` after `prompts[i]`, its tokens' losses. `network` must use tree attention."""
     # A prompt's last token predicts the reply's first, so it is read with the reply.
     contexts = [list(prompt[:-1]) for prompt in prompts]
-    shared = _Prefix(commonprefix(contexts))
+    shared = _Prefix(commonprefix(contexts))  # noqa: RUF071
     stories = [_Prefix(context[len(shared.ids) :], shared) for context in contexts]
     with torch.no_grad():
         _read(network, [shared, *stories], keep=1)
