@@ -14,7 +14,7 @@ from torch import nn
 from storyend.errors import StoryEndError
 from storyend.models.base import Loader, NeuralModel
 from storyend.nn.hardware import Hardware
-from storyend.nn.int8 import quantize_linears
+from storyend.nn.int8 import quantize_linears, quantized
 from storyend.nn.products import pack_products
 from storyend.pretrained.fast_paths import PACKED_PRODUCTS
 from storyend.pretrained.hub import Base, find_base, weights_hash
@@ -108,6 +108,8 @@ class Adapted(NeuralModel):
                 raise StoryEndError(f"--precision int8 is not known to work on {self.base.name}. Leave it out.")
             for depth, layer in enumerate(reversed(layers)):
                 quantize_linears(layer, differentiable=depth < self.config.layers)
+            if (head := self.network.get_output_embeddings()) is not None:
+                self.network.set_output_embeddings(quantized(head, differentiable=True))
         self.to(hardware.device, torch.float32)
 
     def for_inference(self, hardware: Hardware) -> None:

@@ -17,6 +17,7 @@ _INPUT_LIMIT = 127
 _INPUT_OFFSET = 128  # oneDNN's fast kernels take unsigned inputs
 _WEIGHT_LIMIT = 63  # AVX2 adds two products in 16 bits, so larger weights could overflow
 _TINY = 1e-30
+_CHUNK = 100_000  # the number of inputs that are quantised at once, so that they stay in the cache
 
 
 def is_supported() -> bool:
@@ -51,8 +52,13 @@ class _Int8Matrix:
         self.packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        scaled, scales = _rotated_and_scaled(rows, _INPUT_LIMIT)
-        unsigned = scaled.add_(_INPUT_OFFSET + 0.5).to(torch.uint8)  # the cast rounds down
+        unsigned = torch.empty(rows.shape, dtype=torch.uint8)
+        scales = torch.empty(len(rows), 1)
+        step = max(_CHUNK // rows.shape[1], 1)
+        for start in range(0, len(rows), step):
+            chunk = slice(start, start + step)
+            scaled, scales[chunk] = _rotated_and_scaled(rows[chunk], _INPUT_LIMIT)
+            unsigned[chunk] = scaled.add_(_INPUT_OFFSET + 0.5)  # the cast rounds down
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             *(unsigned, 1.0, 0),  # the input, with its scale and zero point
             *(self.packed, self.scales, self.zero_points),
@@ -94,10 +100,17 @@ class Int8Linear(nn.Module):
         return product.view(*inputs.shape[:-1], self.out_features)
 
 
+def quantized(module: nn.Module, *, differentiable: bool) -> nn.Module:
+    """An `Int8Linear` for a frozen linear layer whose sizes allow it. Any other module is returned as it is."""
+    if type(module) is not nn.Linear or module.weight.requires_grad:
+        return module
+    if module.in_features % _BLOCK or module.out_features % _BLOCK:
+        return module
+    return Int8Linear(module, differentiable=differentiable)
+
+
 def quantize_linears(layer: nn.Module, *, differentiable: bool) -> None:
-    """Replaces the frozen linear layers of `layer` with `Int8Linear`, where their sizes allow it."""
+    """Replaces each linear layer inside `layer` with its `quantized` form."""
     for name, module in list(layer.named_modules()):
-        if type(module) is not nn.Linear or module.weight.requires_grad:
-            continue
-        if module.in_features % _BLOCK == 0 and module.out_features % _BLOCK == 0:
-            layer.set_submodule(name, Int8Linear(module, differentiable=differentiable))
+        if isinstance(module, nn.Linear):
+            layer.set_submodule(name, quantized(module, differentiable=differentiable))
