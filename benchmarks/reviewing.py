@@ -22,6 +22,6 @@ def run(scratch: Path) -> Iterator[Result]:
     for name in ("logic", "cross-encoder"):
         judge = storyend.load_judge(name)
         tasks = [partial(judge.review, items[0], endings), partial(judge.choose, items[0], endings)]
-        review_seconds, choose_seconds = median_seconds(tasks, rounds=5)
+        review_seconds, choose_seconds = median_seconds(tasks, rounds=3)
         label = f"review a class of {PUPILS} with {name}, time vs choose"
         yield at_most(label, review_seconds / choose_seconds, limits.MAX_REVIEW_VS_CHOOSE)

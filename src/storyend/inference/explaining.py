@@ -8,7 +8,7 @@ from dataclasses import replace
 from storyend.explanations import Attended, ExplainedEnding, Explanation, Logic, Sentence, Token, Word
 from storyend.findings import check_ending
 from storyend.inference.judge import Judge
-from storyend.inference.reviewing import entailments, is_calibrated
+from storyend.inference.reviewing import is_calibrated
 from storyend.inference.verdicts import ending_verdict, overall_verdict
 from storyend.inference.writer import Writer
 from storyend.records import Choice, Pair, Review, Story, Tree
@@ -18,6 +18,7 @@ from storyend.text.spelling import calm
 
 MOST_SENTENCES = 64
 _ATTENDED_WORDS = 3
+_BATCH_PAIRS = 256
 _DIGITS = 4
 
 
@@ -151,7 +152,8 @@ def _logic(judge: Judge, sentences: Sequence[str], endings: Sequence[str]) -> li
     """For each ending, then each sentence. Empty if the judge has no view of entailment."""
     pairs = [Pair(sentence, ending, "neutral") for ending in endings for sentence in sentences]
     logic = []
-    for row in entailments(judge.loaded, pairs):
-        entail, neutral, contradict = (round(value, _DIGITS) for value in row)
-        logic.append(Logic(entail, neutral, contradict))
+    for start in range(0, len(pairs), _BATCH_PAIRS):
+        for row in judge.loaded.entailments(pairs[start : start + _BATCH_PAIRS]):
+            entail, neutral, contradict = (round(value, _DIGITS) for value in row)
+            logic.append(Logic(entail, neutral, contradict))
     return logic

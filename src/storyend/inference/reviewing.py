@@ -5,24 +5,23 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from storyend import limits
 from storyend.errors import StoryEndError
 from storyend.findings import check_ending
 from storyend.protocols import Diagnoser, Diagnosis, Scorer
-from storyend.records import NLI_LABELS, Finding, FindingKind, Pair, Review, ReviewedEnding, Story
+from storyend.records import Finding, FindingKind, Review, ReviewedEnding, Story
 from storyend.sources.base import Loaded
 from storyend.text.cleaning import clean
 from storyend.text.english import is_other_language
 from storyend.text.stories import checked_ending
 
 ACCEPTED_FIT = 0.5  # below this, an ending gets the likeliest of the serious faults
-CLEAR_CONTRADICTION = 0.9  # the NLI probability that names a sentence, for a judge that does not diagnose
 SERIOUS_KINDS: tuple[FindingKind, ...] = ("contradicts", "off-topic", "repeats", "nonsense")
 
 _DIGITS = 4
 _QUOTED_CHARACTERS = 90
-_BATCH_PAIRS = 256
 _MESSAGES: dict[FindingKind, str] = {
     "contradicts": 'The ending does not agree with sentence {number}: "{quote}" Check who does what, and what can '
     "happen next.",
@@ -60,8 +59,8 @@ def review_batch(loaded: Loaded, scorer: Scorer, stories: Sequence[Story]) -> li
 
 def uncalibrated_warning(name: str) -> str:
     return (
-        f"{name} was not trained to review. Its fit is not calibrated, so use it only to compare endings, "
-        "and it misses most faults."
+        f"{name} was not trained to review. Its fit is not calibrated, so use it only to compare endings. "
+        "Only copies and gibberish get a finding."
     )
 
 
@@ -111,50 +110,21 @@ def _judged(loaded: Loaded, scorer: Scorer, items: Sequence[Story]) -> tuple[lis
         return [], True
     diagnoses = scorer.diagnose(items) if isinstance(scorer, Diagnoser) else None
     if diagnoses is None:
-        return _from_scores(loaded, items, scorer.score(items)), False
-    judged = []
-    for item, item_diagnoses in zip(items, diagnoses, strict=True):
-        endings = []
-        for text, diagnosis in zip(item.candidates, item_diagnoses, strict=True):
-            endings.append(ReviewedEnding(text, round(diagnosis.fit, _DIGITS), findings_of(item, diagnosis)))
-        judged.append(endings)
-    return judged, True
+        return list(map(partial(_from_scores, loaded), items, scorer.score(items))), False
+    return list(map(_from_diagnoses, items, diagnoses)), True
 
 
-def _from_scores(
-    loaded: Loaded, items: Sequence[Story], scores: Sequence[Sequence[float]]
-) -> list[list[ReviewedEnding]]:
-    judged = []
-    for item, item_scores in zip(items, scores, strict=True):
-        fits = dict(zip(item.candidates, map(loaded.rough_fit, item_scores), strict=True))
-        # NLI sees a contradiction in many a sound ending, so it only gives the reason for a low score.
-        contradictions = _contradictions(loaded, item, [text for text, fit in fits.items() if fit < ACCEPTED_FIT])
-        endings = []
-        for text, fit in fits.items():
-            endings.append(ReviewedEnding(text, round(fit, _DIGITS), contradictions.get(text, ())))
-        judged.append(endings)
-    return judged
+def _from_diagnoses(story: Story, diagnoses: Sequence[Diagnosis]) -> list[ReviewedEnding]:
+    endings = []
+    for text, diagnosis in zip(story.candidates, diagnoses, strict=True):
+        endings.append(ReviewedEnding(text, round(diagnosis.fit, _DIGITS), findings_of(story, diagnosis)))
+    return endings
 
 
-def _contradictions(loaded: Loaded, story: Story, endings: Sequence[str]) -> dict[str, tuple[Finding, ...]]:
-    """For each ending that a sentence clearly contradicts, the finding. Empty if the judge has no NLI."""
-    pairs = [Pair(sentence, ending, "neutral") for ending in endings for sentence in story.sentences]
-    chances = [row[NLI_LABELS.index("contradiction")] for row in entailments(loaded, pairs)]
-    count = len(story.sentences)
-    findings: dict[str, tuple[Finding, ...]] = {}
-    for index, ending in enumerate(endings if chances else ()):
-        by_sentence = chances[index * count : (index + 1) * count]
-        if max(by_sentence) > CLEAR_CONTRADICTION:
-            findings[ending] = (_finding(story, "contradicts", by_sentence.index(max(by_sentence)) + 1),)
-    return findings
-
-
-def entailments(loaded: Loaded, pairs: Sequence[Pair]) -> list[list[float]]:
-    """`loaded.entailments`, a batch at a time."""
-    rows = []
-    for start in range(0, len(pairs), _BATCH_PAIRS):
-        rows += loaded.entailments(pairs[start : start + _BATCH_PAIRS])
-    return rows
+def _from_scores(loaded: Loaded, story: Story, scores: Sequence[float]) -> list[ReviewedEnding]:
+    """A score gives no finding. Nor does NLI, which sees a contradiction in many a sound ending."""
+    fits = [round(loaded.rough_fit(score), _DIGITS) for score in scores]
+    return [ReviewedEnding(text, fit) for text, fit in zip(story.candidates, fits, strict=True)]
 
 
 def _with_checks(story: Story, ending: ReviewedEnding) -> ReviewedEnding:
