@@ -16,6 +16,7 @@ import pytest
 import storyend
 from storyend.pretrained.download import download_size, find_files
 from storyend.pretrained.hub import find_base
+from storyend.progress import Abandoned, watching
 from tests import toys
 
 huggingface_hub = pytest.importorskip("huggingface_hub")
@@ -215,3 +216,21 @@ def test_the_callers_own_kernels_still_work_after_a_load(tiny_base):
     with pytest.raises(storyend.StoryEndError, match="cannot be loaded"):
         find_base(tiny_base("llama")).network("AutoModelForSeq2SeqLM")
     assert kernels.get_kernel is before
+
+
+def test_a_watcher_sees_the_download_and_the_conversion_and_can_end_them(hub, tmp_path, monkeypatch):
+    quantized = pytest.importorskip("storyend.engines.quantized")
+    monkeypatch.setenv("STORYEND_CACHE", str(tmp_path / "cache"))
+    steps = []
+
+    def abandon(step):
+        raise Abandoned
+
+    with pytest.raises(Abandoned), watching(abandon):
+        quantized.quantized_base(NAME, None)
+    missing = download_size(NAME, None).missing
+    with watching(steps.append):
+        quantized.quantized_base(NAME, None)
+    last = {step.action: step for step in steps}
+    assert last["download"].done == last["download"].total == missing > 0
+    assert last["convert"].done == last["convert"].total > 0

@@ -46,6 +46,14 @@ log = logging.getLogger(__name__)
 _WARNED_STORIES = 10  # the rest are only counted
 
 
+class UnfinishedStories(NoEnding):
+    """Some of a file's stories got no ending. Each of the `results` has the reason as its last warning."""
+
+    def __init__(self, message: str, results: Iterable[Written] = ()) -> None:
+        super().__init__(message)
+        self.results = tuple(results)
+
+
 class ChooseKeywords(ReadKeywords, EngineKeywords):
     """How to read a file of items, and how to reach the judge."""
 
@@ -131,9 +139,10 @@ def write_file(
     if reading and reading.tally.bad_rows:
         log.info("%s", written_summary(reading.tally))
     if unfinished:
-        raise NoEnding(
+        raise UnfinishedStories(
             f"{len(unfinished)} of {total} stories have no ending; the others' endings were written. "
-            f"The first is story {unfinished[0].id}: {unfinished[0].warnings[-1]}"
+            f"The first is story {unfinished[0].id}: {unfinished[0].warnings[-1]}",
+            unfinished,
         )
 
 

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from storyend.errors import StoryEndError
 from storyend.pretrained.download import download_size, downloads_folder, find_files, substitution_warning
+from storyend.progress import Step, current_watcher
 from storyend.storage import checkpoint
 from storyend.storage.arrays import stored_arrays
 from storyend.storage.atomic import write_json
@@ -115,6 +116,7 @@ def _convert(name: str, revision: str | None, draft: Path, target: Path) -> None
         def on_step(done: int, total: int) -> None:
             bar.total = total
             bar.update()
+            current_watcher()(Step("convert", name, done, total))
 
         try:
             model = ModelFiles(name, folder)

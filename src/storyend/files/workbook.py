@@ -105,6 +105,13 @@ class Workbook:
                 )
 
 
+def sheet_names(source: Source) -> list[str]:
+    """Every worksheet, even one that cannot be read."""
+    with _refusing_damage(source):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_container(source)))
+    return [entry.name for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
+
+
 def workbook_table(source: Source, sheet: str | int | None, fits: Fits) -> Table:
     return Workbook(source, sheet).table(fits)
 

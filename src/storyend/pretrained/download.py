@@ -99,12 +99,14 @@ def _snapshot(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    from storyend.pretrained.download_bar import watched_bar
+
     if folder := _downloaded(name, revision):
         return folder
     log.info("downloading %s from Hugging Face; later runs use that copy", name)
     try:
         with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
-            folder = Path(snapshot_download(name, revision=revision, **_FILES))
+            folder = Path(snapshot_download(name, revision=revision, tqdm_class=watched_bar(name), **_FILES))
     except Exception as error:
         raise explained(error, name, revision, downloads_folder()) from error
     # When the Hub gives no list of files, the library returns whatever it has cached.

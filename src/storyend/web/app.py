@@ -15,9 +15,12 @@ from storyend.errors import ServerError, StoryEndError
 from storyend.render.explanation_html import STYLE
 from storyend.web.batching import Busy, Stopping
 from storyend.web.guards import Answer, Guard
+from storyend.web.loading import loading_routes
 from storyend.web.pool import ModelPool
+from storyend.web.previews import preview_routes
 from storyend.web.quiz_routes import quiz_routes
 from storyend.web.routes import model_routes, upload_routes
+from storyend.web.tables import table_routes
 from storyend.web.uploads import Uploads
 
 _STATIC = Path(__file__).with_name("static")
@@ -34,6 +37,9 @@ def create_app(
     app.include_router(model_routes(pool))
     app.include_router(quiz_routes(pool))
     app.include_router(upload_routes(pool, uploads))
+    app.include_router(loading_routes(pool))
+    app.include_router(preview_routes())
+    app.include_router(table_routes())
     files = {path.name: path for path in (*_STATIC.iterdir(), STYLE)}
 
     @app.get("/healthz")

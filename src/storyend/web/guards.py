@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from storyend import limits
 
-UPLOADS = "/api/uploads"
+_FILE_ROUTES = ("/api/uploads", "/api/preview")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:/@\s]+))(?::\d+)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -43,9 +43,9 @@ class Guard:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        most, what = (
-            (limits.UPLOAD_BYTES, "an upload") if scope["path"] == UPLOADS else (limits.REQUEST_BYTES, "a request")
-        )
+        most, what = limits.REQUEST_BYTES, "a request"
+        if scope["path"] in _FILE_ROUTES:
+            most, what = limits.UPLOAD_BYTES, "an upload"
         too_large = HTTPException(413, f"{what} may have {most // 10**6} MB at most. Send less at a time.")
         received = 0
 

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -18,14 +19,16 @@ from storyend.inference.judge import Judge
 from storyend.inference.writer import Writer
 from storyend.options import Request
 from storyend.pretrained.extra import has_extra
+from storyend.progress import Abandoned, Step, watching
 from storyend.sources.base import Loaded, LoadOptions
-from storyend.sources.presets import ALIASES, BEST_JUDGE
+from storyend.sources.presets import ALIASES, BEST_JUDGE, find_preset
 from storyend.sources.table import load, needs_extra
 from storyend.web.batching import SLICE, Batcher
 from storyend.web.schemas import ServedModel
 
 ServedKind = Literal["writer", "judge"]
 _KINDS: tuple[ServedKind, ...] = ("writer", "judge")
+_STEERING = ("instruction", "mood", "start")
 
 
 @dataclass
@@ -39,8 +42,27 @@ class Served:
     batcher: Batcher
     steering: Request
     loaded: Loaded | None = None
+    is_prepared: bool = False
+    step: Step | None = None  # of the download or conversion that is under way
     _writer: Writer | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def prepare(self, abandoned: threading.Event) -> None:
+        """Loads the model, and the judge that a preset has. Once `abandoned` is set, a download ends."""
+
+        def watch(step: Step) -> None:
+            if abandoned.is_set():
+                raise Abandoned
+            self.step = step
+
+        try:
+            with suppress(Abandoned), watching(watch):
+                self._load()
+                if self.kind == "writer":
+                    self.writer().settle({})
+                self.is_prepared = True
+        finally:
+            self.step = None
 
     def writer(self) -> Writer:
         if self._writer is None:
@@ -74,7 +96,15 @@ class Served:
         return min(judge.loaded.concurrency or SLICE, SLICE)
 
     def described(self) -> ServedModel:
-        return ServedModel(self.name, self.kind, self.summary, loaded=self.loaded is not None)
+        return ServedModel(self.name, self.kind, self.summary, self.loaded is not None, self._heeded())
+
+    def _heeded(self) -> list[str]:
+        if self.kind == "judge":
+            return []
+        if self.loaded and self.loaded.proposer:
+            return [name for name in _STEERING if name in self.loaded.proposer.supports]
+        # Only bundled writers wait to be loaded, and one of those is a chat model.
+        return [name for name in _STEERING if name != "instruction" or self.name == "storyteller"]
 
     def _load(self) -> Loaded:
         with self._lock:
@@ -118,7 +148,8 @@ class ModelPool:
         summary = self._bundled[name].summary if name in self._bundled else ""
         concurrency = loaded.concurrency if loaded else None
         batcher = Batcher(self._queue, workers=concurrency or 1)
-        self.served.append(Served(name, kind, summary, self._options, batcher, self._steering, loaded))
+        is_prepared = loaded is not None and find_preset(name) is None
+        self.served.append(Served(name, kind, summary, self._options, batcher, self._steering, loaded, is_prepared))
 
     def first(self, kind: ServedKind) -> Served | None:
         return next((served for served in self.served if served.kind == kind), None)

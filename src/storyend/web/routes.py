@@ -12,6 +12,7 @@ from storyend.api.explaining import explain as explained
 from storyend.errors import NoEnding
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
+from storyend.pretrained.extra import has_extra
 from storyend.records import BadRow, Choice, Review, Story, Written
 from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
@@ -32,7 +33,8 @@ _REFUSALS = {
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Problem, "description": text} for status, text in _REFUSALS.items()
 }
-_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+FILE_BODY = {"requestBody": {"required": True, "content": BINARY}}
 
 
 def model_routes(pool: ModelPool) -> APIRouter:
@@ -74,7 +76,7 @@ def model_routes(pool: ModelPool) -> APIRouter:
     @router.get("/models")
     async def models() -> schemas.Models:
         """The models that requests may name."""
-        return schemas.Models([served.described() for served in pool.served])
+        return schemas.Models([served.described() for served in pool.served], has_extra())
 
     @router.post("/write", response_model=schemas.Written)
     async def write(body: schemas.Write, request: Request) -> Response:
@@ -157,9 +159,7 @@ def upload_routes(pool: ModelPool, uploads: Uploads) -> APIRouter:
             raise HTTPException(404, "the server no longer has this upload. Send the file again.")
         return uploads.jobs[id]
 
-    file_body = {"requestBody": {"required": True, "content": _BINARY}}
-
-    @router.post("", status_code=202, response_model=schemas.Progress, openapi_extra=file_body)
+    @router.post("", status_code=202, response_model=schemas.Progress, openapi_extra=FILE_BODY)
     async def upload(query: Annotated[schemas.Upload, Query()], request: Request) -> Response:
         """Starts writing or reviewing the endings of a file, which is the body. A bad row keeps its place."""
         served = pool.reviewer(query.model) if query.task == "review" else pool.find("writer", query.model)
@@ -181,7 +181,7 @@ def upload_routes(pool: ModelPool, uploads: Uploads) -> APIRouter:
         """How far an upload has come."""
         return Answer(asdict(job_of(id).progress))
 
-    @router.get("/{id}/file", response_class=Response, responses={200: {"content": _BINARY}})
+    @router.get("/{id}/file", response_class=Response, responses={200: {"content": BINARY}})
     async def download(id: str) -> Response:
         """The file's own columns, and the endings or their reviews."""
         job = job_of(id)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -92,27 +92,36 @@ class Explain(Body):
     format: Literal["json", "svg", "html"] = "json"
 
 
-class Upload(BaseModel):
+class Load(Body):
+    kind: Literal["writer", "judge"]
+    model: Name = None
+
+
+class FileQuery(BaseModel):
     """In the query, since the body is the file."""
 
     model_config = ConfigDict(extra="forbid")
     name: str = Field(max_length=255, description="The file's name.", examples=["stories.csv"])
-    task: Literal["write", "review"] = Field("write", description="Write endings, or review the file's own.")
-    model: Name = None
-    mood: Mood | None = Field(None, description="For write.")
-    n: int = Field(1, ge=1, le=limits.ENDINGS, description="For write.")
-    story: str | None = Field(None, description="For review: the one story, if the file has only its endings.")
-    ending_column: str | None = Field(None, description="For review.")
     story_column: str | None = None
     sheet: str | None = None
     layout: Literal["lines", "paragraphs", "sections", "single"] | None = None
 
+
+class Upload(FileQuery):
+    task: Literal["write", "review"] = Field("write", description="Write endings, or review the file's own.")
+    model: Name = None
+    mood: Mood | None = Field(None, description="For write.")
+    instruction: str | None = Field(None, max_length=limits.INSTRUCTION_CHARACTERS, description="For write.")
+    n: int = Field(1, ge=1, le=limits.ENDINGS, description="For write.")
+    story: str | None = Field(None, description="For review: the one story, if the file has only its endings.")
+    ending_column: str | None = Field(None, description="For review.")
+
     def options(self) -> dict[str, Any]:
         """The keywords for `write_file` or `review_file`."""
         options = self.model_dump(exclude={"name", "task", "model"}, exclude_defaults=True)
-        other_task, other_keys = ("review", ("story", "ending_column"))
+        other_task, other_keys = ("review", ["story", "ending_column"])
         if self.task == "review":
-            other_task, other_keys = ("write", ("mood", "n"))
+            other_task, other_keys = ("write", ["mood", "instruction", "n"])
         for key in other_keys:
             if key in options:
                 raise StoryEndError(f"{key} is for task={other_task}. Leave it out, or name that task.")
@@ -197,19 +206,32 @@ class ChoiceBatch:
 
 @dataclass
 class ServedModel:
-    """One that is not `loaded` loads at its first request, and may then download its base model."""
+    """One that is not `loaded` loads at its first request, and may then download its base model.
+
+    `heeds` says which of `instruction`, `mood` and `start` a writer takes.
+    """
 
     name: str
     kind: Literal["writer", "judge"]
     summary: str
     loaded: bool
+    heeds: list[str]
 
 
 @dataclass
 class Models:
-    """The first of each kind is the default."""
+    """The first of each kind is the default. `has_extra` is whether the extra `pretrained` is installed."""
 
     models: list[ServedModel]
+    has_extra: bool
+
+
+@dataclass
+class SkippedRow:
+    """`number` is the row or line as an editor shows it."""
+
+    number: int
+    reason: str
 
 
 @dataclass
@@ -223,3 +245,6 @@ class Progress:
     error: str | None
     skipped: int = 0
     summary: str | None = None
+    model: str = ""
+    unit: str = "row"
+    skipped_rows: list[SkippedRow] = field(default_factory=list)

@@ -62,17 +62,21 @@ async def event_stream(
         try:
             piece = first
             while piece is not None:
-                yield _event("text", {"text": piece})
+                yield event("text", {"text": piece})
                 piece = await pieces.get()
             if written := await job:
-                yield _event("done", written.to_dict())
+                yield event("done", written.to_dict())
         except (StoryEndError, Stopping) as error:
-            yield _event("error", {"detail": str(error)})
+            yield event("error", {"detail": str(error)})
         finally:
             abandon()
 
-    return StreamingResponse(events(), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
+    return event_response(events())
 
 
-def _event(name: str, data: object) -> str:
+def event_response(events: AsyncIterator[str]) -> StreamingResponse:
+    return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
+
+
+def event(name: str, data: object) -> str:
     return f"event: {name}\ndata: {json.dumps(data)}\n\n"

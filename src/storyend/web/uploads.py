@@ -6,21 +6,25 @@ import logging
 import re
 import secrets
 import threading
+from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from storyend.api.common import split_options
-from storyend.api.files import write_file
+from storyend.api.files import UnfinishedStories, write_file
 from storyend.api.reviewing import review_file
-from storyend.errors import NoEnding, StoryEndError
+from storyend.errors import StoryEndError
 from storyend.files.reading import Reading
 from storyend.files.results import written_summary
+from storyend.records import BadRow, Written
 from storyend.render.terminal import visible
 from storyend.web.batching import Busy
 from storyend.web.pool import Served
-from storyend.web.schemas import Progress
+from storyend.web.schemas import Progress, SkippedRow
 
 THREAD = "storyend-upload"
 # Nothing compressed, which could unpack to any size.
@@ -28,14 +32,23 @@ _SUFFIXES = (".xlsx", ".xls", ".csv", ".tsv", ".docx", ".txt", ".md", ".json", "
 _WAITING, _KEPT, _WARNINGS = 4, 16, 12
 
 
+def checked_name(name: str) -> str:
+    """An uploaded file's name, without its folders."""
+    name = visible(re.split(r"[/\\]", name)[-1])
+    if Path(name).suffix.lower() not in _SUFFIXES:
+        raise StoryEndError(f"{name} is not a kind of file that can be uploaded. Save it as {', '.join(_SUFFIXES)}.")
+    return name
+
+
+def without_place(error: str, reading: Reading, number: int) -> str:
+    """A bad row's error, for a list that gives the row's number itself."""
+    return error.removeprefix(f"{reading.name}, {reading.table.unit} {number}: ")
+
+
 class Job:
     def __init__(self, name: str, task: Literal["write", "review"] = "write") -> None:
-        name = visible(re.split(r"[/\\]", name)[-1])
+        name = checked_name(name)
         stem, suffix = Path(name).stem, Path(name).suffix.lower()
-        if suffix not in _SUFFIXES:
-            raise StoryEndError(
-                f"{name} is not a kind of file that can be uploaded. Save it as {', '.join(_SUFFIXES)}."
-            )
         self.progress = Progress(secrets.token_urlsafe(16), name, "waiting", 0, None, [], None)
         self.folder = TemporaryDirectory(prefix="storyend-", ignore_cleanup_errors=True)
         self.input = Path(self.folder.name, f"stories{suffix}")
@@ -65,26 +78,36 @@ class Job:
 
     def _write(self, writer: Served, options: dict[str, Any]) -> None:
         options = writer.write_options(options)
+        unfinished: Sequence[Written] = ()
         try:
             write_file(
                 self.input, output=self.output, model=writer.writer(), skip_bad=True, on_step=self._step, **options
             )
-        except NoEnding as error:  # raised once the other stories' endings are in the file
+        except UnfinishedStories as error:  # raised once the other stories' endings are in the file
             self.progress.warnings.insert(0, self.worded(str(error)))
-        self._summarise(options)
+            unfinished = error.results
+        self._summarise(options, unfinished)
 
     def _review(self, judge: Served, options: dict[str, Any]) -> None:
         count = review_file(self.input, output=self.output, model=judge.judge(), on_step=self._step, **options)
         self.progress.skipped = count.not_reviewed
         self.progress.summary = f"{count}."
 
-    def _summarise(self, options: dict[str, Any]) -> None:
+    def _summarise(self, options: dict[str, Any], unfinished: Sequence[Written]) -> None:
         read_options = split_options(options | {"skip_bad": True})[0]
         reading = Reading(self.input, read_options, stories_only=True)
-        for _ in reading.records(announce=False):
+        reasons = {(result.id, result.story.sentences): result.warnings[-1] for result in unfinished}
+        skipped = []
+        for record, row in zip(reading.records(announce=False), reading.table.rows(), strict=True):
             self._step(self.progress.done, self.progress.total)
-        self.progress.skipped = reading.tally.bad_rows
-        self.progress.summary = f"{written_summary(reading.tally)}. Read {reading.summary()}."
+            if isinstance(record, BadRow):
+                skipped.append(SkippedRow(row.number, without_place(record.error, reading, row.number)))
+            elif reason := reasons.get((record.id, record.sentences)):
+                skipped.append(SkippedRow(row.number, reason))
+        self.progress.unit = reading.table.unit
+        self.progress.skipped, self.progress.skipped_rows = len(skipped), skipped
+        written = written_summary(replace(reading.tally, bad_rows=len(skipped)))
+        self.progress.summary = f"{written}. Read {reading.summary()}."
 
     def worded(self, message: str) -> str:
         return message.replace(str(self.input), self.progress.name).replace(str(self.output), self.download_name)
@@ -105,10 +128,16 @@ class _Notes(logging.Handler):
     def __init__(self, job: Job) -> None:
         super().__init__(logging.WARNING)
         self.job, self.thread = job, threading.get_ident()
+        self._counts: Counter[bool] = Counter()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self.thread and len(self.job.progress.warnings) < _WARNINGS:
-            self.job.progress.warnings.append(self.job.worded(record.getMessage()))
+        if record.thread != self.thread:
+            return
+        message = self.job.worded(record.getMessage())
+        is_skip = message.startswith("skipped ")  # counted apart, so that many skipped rows hide no other warning
+        self._counts[is_skip] += 1
+        if self._counts[is_skip] <= _WARNINGS:
+            self.job.progress.warnings.append(message)
 
 
 class Uploads:
@@ -125,6 +154,7 @@ class Uploads:
         over = [key for key, other in self.jobs.items() if other.progress.state in ("done", "failed")]
         for key in over[:-_KEPT]:
             self.jobs.pop(key).drop()
+        job.progress.model = served.name
         self.jobs[job.progress.id] = job
         self._worker.submit(job.run, served, options)
 
