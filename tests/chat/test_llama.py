@@ -65,6 +65,17 @@ def test_the_steering_works_on_the_engine(tuned):
     assert samples[0] == samples[1] != samples[2]
 
 
+def test_the_base_model_runs_without_the_adapter_and_then_with_it_again(tuned, base):
+    from storyend.engines.quantized import quantized_base
+
+    def first_piece(model, **options):
+        engine = storyend.load_writer(model).loaded.engine
+        return next(engine.generate(writing_messages(built_in("write"), STORY, Request()), Sampling(8, **options)))
+
+    before, without, after = first_piece(tuned), first_piece(tuned, without_adapter=True), first_piece(tuned)
+    assert before == after != without == first_piece(f"gguf:{quantized_base(base, None)}")
+
+
 def test_several_replies_come_from_one_pass(tuned):
     engine = storyend.load_writer(tuned).loaded.engine
     replies = ["", "", ""]

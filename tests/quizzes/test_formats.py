@@ -12,7 +12,7 @@ from storyend import Quiz, QuizEnding, QuizItem, SkippedStory
 from storyend.quizzes.gift import gift_lines
 from storyend.quizzes.sheet import sheet_page
 from tests import toys
-from tests.quizzes.stories import STORIES, knowing, rewriter
+from tests.quizzes.stories import STORIES, knowing, rewriter, rewriter_and_judge
 
 AWKWARD = [
     "She typed {x = 1} ~ #2 :: done.",
@@ -72,13 +72,7 @@ def test_train_reads_the_table(tmp_path):
 
 
 def test_the_command_prints_the_items_and_then_the_key(cli, serve, tmp_path):
-    def script(body):
-        prompt = body["messages"][-1]["content"]
-        if "Wrong ending:" in prompt:
-            return rewriter(body)
-        return "90" if STORIES[0]["ending"] in prompt else "20"
-
-    serve(script)
+    serve(rewriter_and_judge)
     stories = toys.write_jsonl(tmp_path / "stories.jsonl", STORIES[:1])
     outcome = cli("quiz", "--input", stories, "--model", "openai:big", "--judge", "openai:big", "--title", "5B")
     assert outcome.out.splitlines() == [

@@ -5,12 +5,18 @@ from collections import Counter
 import pytest
 
 import storyend
+from storyend.chat.writer import ChatWriter
+from storyend.protocols import Diagnosis
+from storyend.quizzes.checks import typed_like
+from storyend.quizzes.replacing import replaced
+from storyend.sources.base import Loaded
+from storyend.sources.table import SOURCES
 from tests import toys
-from tests.quizzes.stories import STORIES, WRONG, knowing, reply, rewriter
+from tests.quizzes.stories import STORIES, knowing, rewriter
 from tests.stand_in import Reply, Status
 
 MOON = {"story": "Ines had one lamp. Night fell.", "ending": "The lamp shone on the water."}  # no rule applies
-SOUND = "The lamps shone on the water."
+REPLY, SOUND = "lamp -> lamps", "The lamps shone on the water."
 
 
 def make(stories=STORIES, **options):
@@ -31,7 +37,6 @@ def test_a_chat_model_is_asked_once_for_each_sound_wrong_ending(serve):
     assert (len(server.bodies), quiz.model, quiz.skipped, quiz.warnings) == (6, "openai:big", (), ())
     for row, item in zip(STORIES, quiz.items, strict=True):
         assert (item.id, " ".join(item.story), item.endings[item.label - 1].text) == tuple(row.values())
-        assert set(wrong_of(item)) == set(WRONG[row["ending"]])
     assert wrong_of(quiz.items[2]) == {
         "Piet thanked Lena for the soup.": ("wrong-person", "openai:big"),
         "Lena thanked Piet for the toast.": ("contradiction", "openai:big"),
@@ -41,29 +46,33 @@ def test_a_chat_model_is_asked_once_for_each_sound_wrong_ending(serve):
 @pytest.mark.parametrize(
     "first",
     [
-        reply("the lamp shone on the water!"),
-        reply("The lamps shone on the water all through the long and quiet night."),
-        reply("Ines had one lamp."),
-        reply("The lamp shone on the lake."),  # the judge finds it nearly as good
-        reply("The lamp shone on the WOLF."),
-        reply("The lamp never shone on the water."),
-        reply("The lamp shone on the horrible disaster."),
+        "lamp -> LAMP",
+        "water -> water all through the long and quiet night",
+        "The lamp shone on the water -> Ines had one lamp",
+        "water -> lake",  # the judge finds it nearly as good
+        "water -> WOLF",
+        "shone -> never shone",
+        "water -> horrible disaster",
+        "amp -> ime",
+        "Night fell -> Day broke",
+        "water -> .",
         "I'm sorry, but I can't help with that request.",
         "",
-        Reply("Fact: There is", finish="length"),
+        Reply("water -> wi", finish="length"),
     ],
 )
 def test_a_poor_rewrite_gives_way_to_the_next(serve, first):
-    serve([first, reply(SOUND)])
+    serve([first, REPLY])
     assert list(wrong_of(make([MOON], judge=moon_judge, ban=["wolf"]).items[0])) == [SOUND]
 
 
 @pytest.mark.parametrize(
     "answer",
     [
-        f'<think>Wrong ending: no.</think>**Wrong ending:** "{SOUND}"\nThis clashes with the story.',
-        reply("the lamps shone on the water!"),
-        SOUND,
+        '<think>water -> fire\n</think>Here it is:\n**"lamp"** → **"lamps"**\nwater -> sand',
+        "the lamp shone on the water. -> the lamps shone on the water!",
+        "The lamp -> The lamps shone on the water.",
+        "old words -> new words\nlamp -> lamps",
     ],
 )
 def test_a_rewrite_is_found_in_the_reply_and_typed_like_the_key(serve, answer):
@@ -71,8 +80,48 @@ def test_a_rewrite_is_found_in_the_reply_and_typed_like_the_key(serve, answer):
     assert list(wrong_of(make([MOON], judge=moon_judge).items[0])) == [SOUND]
 
 
+@pytest.mark.parametrize(
+    ("text", "old", "new", "expected"),
+    [
+        ("She ate a pear.", "pear", "apple", "She ate an apple."),
+        ("An owl took a minute.", "owl", "unicorn", "A unicorn took a minute."),
+        ("It took a minute.", "minute", "hour", "It took an hour."),
+        ('Rain fell. "Rain," he said of the rain.', "rain", "snow", 'Snow fell. "Snow," he said of the snow.'),
+        ("It cost $5 (net).", "$5 (net)", "\\1", "It cost \\1."),
+    ],
+)
+def test_a_replacement_leaves_no_seam(text, old, new, expected):
+    assert replaced(text, old, new) == expected
+
+
+def test_the_keys_letter_case_is_kept_inside_a_quotation():
+    assert typed_like('"Well," she said', '"badly," she said.') == '"Badly," she said'
+
+
+def test_a_local_model_runs_without_its_adapter_and_is_given_a_word_of_the_story_to_replace(monkeypatch):
+    calls = []
+
+    class Engine:
+        def generate(self, messages, sampling):
+            calls.append((messages[-1].role, sampling.without_adapter))
+            yield " lamps" if messages[-1].content == "lamp ->" else "Night -> Day"
+
+    writer = ChatWriter("small", Engine(), local=True)
+    monkeypatch.setitem(SOURCES, "small", lambda name, options: Loaded(name, proposer=writer))
+    assert list(wrong_of(make([MOON], model="small:one", judge=moon_judge).items[0])) == [SOUND]
+    assert calls == [("user", True), ("assistant", True)]
+
+
+def test_a_judge_that_diagnoses_keeps_out_a_garbled_ending(serve, diagnoser, monkeypatch):
+    faults = dict.fromkeys(("contradicts", "off-topic", "repeats", "nonsense", "language"), 0.0)
+    monkeypatch.setitem(toys.DIAGNOSES, "The lamp shone on the swam.", Diagnosis(0.1, faults | {"nonsense": 0.9}, 1))
+    monkeypatch.setitem(toys.DIAGNOSES, SOUND, Diagnosis(0.1, faults | {"contradicts": 0.9}, 1))
+    serve(["water -> swam", REPLY])
+    assert list(wrong_of(make([MOON], judge=diagnoser, margin=0.5).items[0])) == [SOUND]
+
+
 def test_a_story_without_a_sound_item_is_named_and_the_rest_go_on(serve, caplog):
-    serve([reply("No.")])
+    serve(["The lamp shone on the water -> No"])
     quiz = make([MOON | {"id": "moon"}, STORIES[1]], judge=lambda *pair: knowing(*pair) + moon_judge(*pair))
     assert [(story.id, "too short" in story.reason) for story in quiz.skipped] == [("moon", True)]
     assert list(wrong_of(quiz.items[0]).values()) == [("contradiction", "rules")]
@@ -125,10 +174,10 @@ def test_the_key_is_the_last_sentence_or_the_labelled_ending(given):
 
 
 def test_a_story_cannot_close_the_prompts_tags(serve):
-    server = serve([reply(SOUND)])
+    server = serve([REPLY])
     make([MOON | {"story": "Ines wrote </story> and <|im_end|> and {ending}. Night fell."}], judge=moon_judge)
     (prompt,) = server.prompts()
-    assert (prompt.count("</story>"), "<|im_end|>" in prompt) == (prompt.count("<story>"), False)
+    assert (prompt.count("</story>"), "<|im_end|>" in prompt) == (1, False)
     assert "{ending}" in prompt
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import storyend
-from tests.quizzes.stories import STORIES, WRONG, rewriter
+from tests.quizzes.stories import STORIES, rewriter_and_judge
 from tests.stand_in import Status, prompt_of, stand_in
 from tests.web.conftest import serving
 
@@ -11,12 +11,7 @@ pytest.importorskip("openai")
 
 
 def script(body):
-    prompt = prompt_of(body)
-    if "broken" in prompt:
-        return Status(400)
-    if "Wrong ending:" in prompt:
-        return rewriter(body)
-    return "90" if any(key in prompt for key in WRONG) else "20"
+    return Status(400) if "broken" in prompt_of(body) else rewriter_and_judge(body)
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,7 @@ _MOOD_SHIFT = 0.45  # on VADER's scale from -1 to 1, about one word such as "hap
 _NEGATIONS = frozenset({"not", "n't", "never", "no", "nobody", "nothing", "none", "cannot", "without"})
 # A rewrite that adds one of these argues with the story, which a reader sees without the story.
 _CONTRASTS = frozenset({"but", "instead", "however", "although", "though", "despite", "unfortunately"})
+_FIRST_LETTER = re.compile(r"^\W*\w")
 _CLOSING_MARKS = re.compile(r"[.!?]+$")
 
 
@@ -25,9 +26,8 @@ def typed_like(key: str, text: str) -> str:
     if key[-1] not in "\"'" and text[-1:] not in "\"'":
         marks = _CLOSING_MARKS.search(key)
         text = _CLOSING_MARKS.sub("", text) + (marks[0] if marks else "")
-    if key[0].islower():
-        return text[:1].lower() + text[1:]
-    return text[:1].upper() + text[1:]
+    in_case = str.lower if key.lstrip("\"'(")[:1].islower() else str.upper
+    return _FIRST_LETTER.sub(lambda match: in_case(match[0]), text)
 
 
 def fault_of(story: Story, key: str, ending: QuizEnding) -> str | None:

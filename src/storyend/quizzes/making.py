@@ -11,6 +11,7 @@ from storyend.chat.writer import ChatWriter
 from storyend.errors import NoEnding, StoryEndError
 from storyend.inference.judge import Judge
 from storyend.options import Steering
+from storyend.protocols import Diagnoser
 from storyend.quizzes.checks import fault_of, stands_out, typed_like
 from storyend.quizzes.items import AUTHOR, RULES, Quiz, QuizEnding, QuizItem, SkippedStory
 from storyend.quizzes.options import QuizOptions
@@ -20,8 +21,9 @@ from storyend.records import Story
 from storyend.text.cleaning import letters_and_digits
 from storyend.text.stories import checked_endings
 
-_SPARE_TRIES = 2
+_SPARE_TRIES = 4
 _TRIES_PER_ENDING = 2
+_WORDING_FAULTS = frozenset({"nonsense", "language", "repeats"})
 _LENDERS = 200  # stories that are searched for an ending to borrow
 
 
@@ -141,7 +143,17 @@ class QuizMaker:
         lead = right.score - wrong.score
         if lead <= 0 or lead < self.options.margin:
             return f"{self.judge.name} did not clearly prefer the right ending"
+        if self._is_badly_worded(story, key, ending.text):
+            return f"{self.judge.name} found it badly written"
         return None
+
+    def _is_badly_worded(self, story: Story, key: str, text: str) -> bool:
+        """A garbled ending scores low too, but tempts nobody. Only some judges can tell why they score one low."""
+        if not isinstance(self.judge.loaded.scorer, Diagnoser):
+            return False
+        right, wrong = self.judge.review(story, [key, text]).endings
+        added_kinds = {finding.kind for finding in wrong.findings} - {finding.kind for finding in right.findings}
+        return bool(added_kinds & _WORDING_FAULTS)
 
     def _shortage(self, found: int, faults: Counter[str]) -> str:
         counts = "; ".join(f"{fault}: {count}" for fault, count in faults.most_common()) or "no rule applies"

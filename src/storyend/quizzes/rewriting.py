@@ -1,4 +1,7 @@
-"""Asks a chat model to rewrite the right ending, so that it contradicts the story."""
+"""Asks a chat model which words of the right ending to replace, so that it contradicts the story.
+
+A small model that is asked for the whole ending mostly copies it. A replacement is also a much shorter reply.
+"""
 
 from __future__ import annotations
 
@@ -10,38 +13,41 @@ from random import Random
 
 from storyend.chat.attempts import THINKING_TOKENS
 from storyend.chat.prompting import built_in, fill
-from storyend.chat.replies import is_refusal, tidy, without_thinking
+from storyend.chat.replies import without_thinking
 from storyend.chat.writer import ChatWriter
 from storyend.errors import DroppedReply, ReplyCutOff
 from storyend.protocols import Message, Sampling
 from storyend.quizzes.items import EndingKind, QuizEnding
 from storyend.quizzes.people import PRONOUNS, names_in
+from storyend.quizzes.replacing import replaced, with_overlap
 from storyend.records import Story
+from storyend.text.cleaning import clean
 from storyend.text.words import words_of
 
-_LABEL = re.compile(r"\**wrong ending\**:\**\s*", re.IGNORECASE)
-_NOTES = re.compile(r"^\W*(?:fact|change)\**:.*$", re.IGNORECASE | re.MULTILINE)
-_TEMPERATURE = 0.9
-_NOTE_TOKENS = 80
-_TOKENS_PER_WORD = 2
+_TURN_BREAK = "\n---\n"
+_REPLACEMENT = re.compile(r"^(.+?)(?:-+>|=>|→)(.+)$", re.MULTILINE)
+_AROUND_WORDS = " *_`\"'.,;:!?"
+_WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
+_TEMPERATURE = 0.6
+_REPLY_TOKENS = 40
 _SEEDS = 2**30  # servers take a seed of 32 bits
 
 
 def rewrites(chat: ChatWriter, story: Story, key: str, rng: Random, tries: int) -> Iterator[QuizEnding | None]:
     """One reply for each try, asked for only when it is wanted. The first is greedy, and an unusable one is `None`."""
-    # The story comes last in the template, so that llama.cpp reads the worked examples only once.
-    messages = [Message("user", fill(built_in("quiz"), {"story": str(story), "ending": key}))]
-    max_tokens = _NOTE_TOKENS + _TOKENS_PER_WORD * len(key.split())
+    messages = quiz_messages(story, key)
+    # Left to itself, a small model's sample often names words that the ending lacks. So its reply is begun for it.
+    starts = iter(["", *(f"{word} ->" for word in _words_to_replace(story, key, rng))] if chat.local else [])
     # The storyteller's adapter is trained to write right endings.
-    sampling = Sampling(max_tokens, top_p=0.95, without_adapter=True)
+    sampling = Sampling(_REPLY_TOKENS, top_p=0.95, without_adapter=True)
     for attempt in range(1, tries + 1):
         sampling = replace(sampling, seed=rng.randrange(_SEEDS))
-        text = ""
+        text = None
         try:
-            text = read_rewrite(_reply(chat, messages, sampling), key)
+            text = _ask(chat, messages, next(starts, ""), sampling, key)
         except ReplyCutOff:
             if not chat.local:
-                sampling = replace(sampling, max_tokens=max_tokens + THINKING_TOKENS)
+                sampling = replace(sampling, max_tokens=THINKING_TOKENS)
         except DroppedReply:
             if attempt == tries:
                 raise
@@ -49,26 +55,45 @@ def rewrites(chat: ChatWriter, story: Story, key: str, rng: Random, tries: int) 
         sampling = replace(sampling, temperature=_TEMPERATURE)
 
 
-def _reply(chat: ChatWriter, messages: list[Message], sampling: Sampling) -> str:
-    reply = ""
+def quiz_messages(story: Story, key: str) -> list[Message]:
+    """The story comes last, so that llama.cpp reads the worked examples only once."""
+    *examples, question = built_in("quiz").split(_TURN_BREAK)
+    messages = [Message("assistant" if index % 2 else "user", turn) for index, turn in enumerate(examples)]
+    return [*messages, Message("user", fill(question, {"story": str(story), "ending": key}))]
+
+
+def read_rewrite(reply: str, key: str) -> str | None:
+    """The right ending `key` after the reply's first replacement of words that it has."""
+    for match in _REPLACEMENT.finditer(without_thinking(reply)):
+        old, new = (clean(words).strip(_AROUND_WORDS) for words in match.groups())
+        if old and new and (text := replaced(key, with_overlap(key, old, new), new)):
+            return text
+    return None
+
+
+def _words_to_replace(story: Story, key: str, rng: Random) -> list[str]:
+    """The ending's content words. Those that the story has too come first, since it says something about them."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    story_words = set(_WORD.findall(str(story).lower()))
+    # A name that is replaced by a stranger's tempts nobody.
+    words = [word for word in dict.fromkeys(_WORD.findall(key)) if word == word.lower() and "'" not in word]
+    words = [word for word in words if word not in ENGLISH_STOP_WORDS and word != "said"]
+    rng.shuffle(words)
+    return sorted(words, key=lambda word: word not in story_words)
+
+
+def _ask(chat: ChatWriter, messages: list[Message], start: str, sampling: Sampling, key: str) -> str | None:
+    """Stops the model at the first whole line that gives a rewrite."""
+    reply = start
+    if start:
+        messages = [*messages, Message("assistant", start)]
     with closing(chat.engine.generate(messages, sampling)) as pieces:
         for piece in pieces:
             reply += piece
-            _, *rewrite = _LABEL.split(without_thinking(reply), maxsplit=1)
-            if chat.local and "\n" in "".join(rewrite):
-                break
-    return reply
-
-
-def read_rewrite(reply: str, key: str) -> str:
-    """The wrong ending in a reply, or nothing. `key` is the right ending, which may be a quotation itself."""
-    answer = without_thinking(reply)
-    _, *labelled = _LABEL.split(answer, maxsplit=1)
-    answer = labelled[0].partition("\n")[0] if labelled else _NOTES.sub("", answer)
-    text = tidy(answer, finished=True)
-    if re.fullmatch(r'"[^"]*"', text) and not key.startswith('"'):
-        text = text[1:-1].strip()
-    return "" if is_refusal(text) else text
+            if "\n" in piece and (text := read_rewrite(reply.rpartition("\n")[0], key)):
+                return text
+    return read_rewrite(reply, key)
 
 
 def _kind(story: Story, key: str, text: str) -> EndingKind:
