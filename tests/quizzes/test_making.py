@@ -85,6 +85,7 @@ def test_a_rewrite_is_found_in_the_reply_and_typed_like_the_key(serve, answer):
     [
         ("She ate a pear.", "pear", "apple", "She ate an apple."),
         ("An owl took a minute.", "owl", "unicorn", "A unicorn took a minute."),
+        ("She told the ducks.", "ducks", "a fox", "She told the fox."),
         ("It took a minute.", "minute", "hour", "It took an hour."),
         ('Rain fell. "Rain," he said of the rain.', "rain", "snow", 'Snow fell. "Snow," he said of the snow.'),
         ("It cost $5 (net).", "$5 (net)", "\\1", "It cost \\1."),

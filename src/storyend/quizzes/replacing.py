@@ -6,6 +6,8 @@ import re
 
 _SENTENCE_START = re.compile(r"""(?:^|[.!?]["']? )["']?$""")
 _ARTICLE = re.compile(r"\b([Aa])n? $")
+_DETERMINER = re.compile(r"\b(?:the|an?|my|your|his|its|our|their) $", re.IGNORECASE)
+_LEADING_ARTICLE = re.compile(r"^(?:the|an?) ", re.IGNORECASE)
 _SOUNDS_LIKE_A_VOWEL = re.compile(r"(?!uni|us[eu]|eu|one\b)[aeiou]|hour|honest|honou?r|heir", re.IGNORECASE)
 
 
@@ -14,10 +16,12 @@ def replaced(text: str, old: str, new: str) -> str | None:
     first, *rest = re.split(rf"(?<!\w){re.escape(old)}(?!\w)", text, flags=re.IGNORECASE)
     if not rest:
         return None
-    article_end = "n " if _SOUNDS_LIKE_A_VOWEL.match(new) else " "
     result = first
     for after in rest:
-        words = new[0].upper() + new[1:] if _SENTENCE_START.search(result) else new
+        words = _LEADING_ARTICLE.sub("", new) if _DETERMINER.search(result) else new
+        if _SENTENCE_START.search(result):
+            words = words[0].upper() + words[1:]
+        article_end = "n " if _SOUNDS_LIKE_A_VOWEL.match(words) else " "
         result = _ARTICLE.sub(rf"\1{article_end}", result) + words + after
     return result
 

@@ -30,6 +30,7 @@ _AROUND_WORDS = " *_`\"'.,;:!?"
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 _TEMPERATURE = 0.6
 _REPLY_TOKENS = 40
+_NEW_WORDS_TOKENS = 8
 _SEEDS = 2**30  # servers take a seed of 32 bits
 
 
@@ -86,8 +87,9 @@ def _words_to_replace(story: Story, key: str, rng: Random) -> list[str]:
 def _ask(chat: ChatWriter, messages: list[Message], start: str, sampling: Sampling, key: str) -> str | None:
     """Stops the model at the first whole line that gives a rewrite."""
     reply = start
-    if start:
+    if start:  # it varies the reply already, and only a few words are left to write
         messages = [*messages, Message("assistant", start)]
+        sampling = replace(sampling, temperature=0.0, max_tokens=_NEW_WORDS_TOKENS)
     with closing(chat.engine.generate(messages, sampling)) as pieces:
         for piece in pieces:
             reply += piece
