@@ -72,6 +72,7 @@ def test_a_poor_rewrite_gives_way_to_the_next(serve, first):
         '<think>water -> fire\n</think>Here it is:\n**"lamp"** → **"lamps"**\nwater -> sand',
         "the lamp shone on the water. -> the lamps shone on the water!",
         "The lamp -> The lamps shone on the water.",
+        "lamp -> lamps.</ending>",
         "old words -> new words\nlamp -> lamps",
     ],
 )

@@ -66,7 +66,7 @@ def quiz_messages(story: Story, key: str) -> list[Message]:
 def read_rewrite(reply: str, key: str) -> str | None:
     """The right ending `key` after the reply's first replacement of words that it has."""
     for match in _REPLACEMENT.finditer(without_thinking(reply)):
-        old, new = (clean(words).strip(_AROUND_WORDS) for words in match.groups())
+        old, new = (clean(words).removesuffix("</ending>").strip(_AROUND_WORDS) for words in match.groups())
         if old and new and (text := replaced(key, with_overlap(key, old, new), new)):
             return text
     return None
