@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import storyend
 from tests import toys
-from tests.quizzes.stories import STORIES, rewriter
+from tests.quizzes.stories import STORIES, rewriter_and_judge
 from tests.stand_in import Reply, prompt_of
 from tests.web.page.steps import (
     ENDING,
@@ -139,12 +139,9 @@ def test_a_chat_models_questions_come_one_by_one_and_outlast_a_stop(page, upstre
     keys = [story["ending"] for story in STORIES]
 
     def script(body):
-        prompt = prompt_of(body)
-        if STORIES[1]["story"] in prompt:
+        if STORIES[1]["story"] in prompt_of(body):
             resume.wait(60)
-        if "Wrong ending:" in prompt:
-            return rewriter(body)
-        return "90" if any(key in prompt for key in keys) else "10"
+        return rewriter_and_judge(body)
 
     upstream.script = script
     go_to(page, "Make a quiz")
