@@ -2,12 +2,14 @@
 
     python -m recipes.rocstories_items OUT.jsonl STORIES [TSV...] [--by-rule N]
 
-Each line of a TSV file is a story's hash, a wrong ending, and perhaps that ending's kind. `--by-rule` gives N more
-stories a wrong ending that needs no writing: another story's, a copy, word salad, gibberish or no words.
+A TSV file's columns are a story's hash, a wrong ending, and perhaps `kind`, or a `right ending` to use in place of the
+story's own. `--by-rule` gives N more stories a wrong ending that needs no writing: another story's, a copy, word
+salad, gibberish or no words.
 """
 
 import argparse
 import csv
+import lzma
 from random import Random
 
 import storyend
@@ -19,11 +21,14 @@ _OFF_TOPIC_SHARE = 0.35
 
 def listed_pairs(stories, file):
     by_key = {record_key(story).hex(): story for story in stories}
-    with open(file, encoding="utf-8", newline="") as stream:
-        _, *lines = csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE)
-    for key, wrong, *kind in lines:
-        story = by_key[key]
-        yield Pair(list(story.sentences), story.ending, wrong, kind[0] if kind else "contradicts")
+    with (lzma.open if file.endswith(".xz") else open)(file, "rt", encoding="utf-8", newline="") as stream:
+        header, *lines = csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE)
+    names = [name.split(" (")[0] for name in header]  # without the note on who wrote the column
+    for line in lines:
+        row = dict(zip(names, line, strict=True))
+        story = by_key[row["story"]]
+        right = row.get("right ending", story.ending)
+        yield Pair(list(story.sentences), right, row["wrong ending"], row.get("kind", "contradicts"))
 
 
 def pairs_by_rule(stories, count, rng):
