@@ -108,22 +108,22 @@ def test_a_bad_files_error_is_on_a_phones_screen(page, tmp_path):
     expect(page.locator("#upload-status .error")).to_contain_text("mended.csv has been changed or moved")
 
 
-def test_a_quiz_by_rules_is_printed_without_its_answers_and_downloads_as_shown(page):
+def test_a_quiz_by_rules_is_printed_without_its_answers_and_downloads_as_shown(page, upstream):
+    upstream.script = rewriter_and_judge
     go_to(page, "Make a quiz")
-    press(page, "Four examples")
-    stories = page.get_by_label("Finished stories", exact=True)
-    stories.fill(f"{stories.input_value()}\nIt has one sentence.")
+    lines = [f"{story['story']} {story['ending']}" for story in STORIES]
+    page.get_by_label("Finished stories", exact=True).fill("\n".join([*lines, "It has one sentence."]))
+    page.get_by_label("Checked by").select_option("openai:big")
     page.get_by_label("Title").fill("Week <3>")
     page.get_by_label("Wrong endings by").select_option("rules")
     press(page, "Make the quiz")
-    expect(page.locator("#questions-summary")).to_contain_text("with wrong endings by rules, checked by logic")
-    expect(page.locator("#questions-skipped")).to_contain_text("line 5: It has no ending")
-    count = page.locator("#questions > li").count() - 1
+    expect(page.locator("#questions-summary")).to_contain_text("3 questions, with wrong endings by rules")
+    expect(page.locator("#questions-skipped")).to_contain_text("line 4: It has no ending")
     button(page, "Remove").dblclick()
     page.reload()
 
-    shown = texts(page, "#questions .text", count)
-    right = texts(page, "#questions .right > span", count)
+    shown = texts(page, "#questions .text", 2)
+    right = texts(page, "#questions .right > span", 2)
     header, *rows = workbook_rows(downloaded(page, "Download for Excel")[1])
     items = [dict(zip(header, row, strict=True)) for row in rows]
     assert [(item["story"], item[f"ending{item['label']}"]) for item in items] == list(zip(shown, right, strict=True))

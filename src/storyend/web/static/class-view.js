@@ -26,7 +26,9 @@ function remarks({ error, place, findings }) {
   if (error) return [element("p", { className: "finding error" }, element("b", {}, "Not reviewed. "), plain(error))];
   if (!place) return [element("p", { className: "hint" }, "Not reviewed yet.")];
   if (!findings.length) return [element("p", { className: "hint" }, "No findings.")];
-  return findings.map(({ kind, message }) => element("p", { className: "finding" }, element("b", {}, `${KINDS[kind] ?? kind}. `), message));
+  return findings.map(({ kind, message }) =>
+    element("p", { className: "finding" }, element("b", {}, `${KINDS[kind] ?? kind}. `), message),
+  );
 }
 
 function row(pupil, { review }, { why, remove }) {
@@ -57,7 +59,10 @@ function summary(pupils, review) {
 
 export function drawClass(draft, controls) {
   const pupils = reviewedPupils(draft);
-  redraw($("pupils"), pupils.map((pupil) => row(pupil, draft, controls)));
+  redraw(
+    $("pupils"),
+    pupils.map((pupil) => row(pupil, draft, controls)),
+  );
   $("pupils-empty").hidden = pupils.length > 0;
   $("pupils-result").hidden = !pupils.length;
   $("pupils-story").textContent = storyOf(draft);
@@ -77,5 +82,8 @@ function table(draft) {
 
 // `current()` gives the draft that is shown.
 export function offerClass(current) {
-  offer($("pupils-tools"), { ...tableActions("class", () => table(current())), Print: () => printOnly($("pupils-card")) });
+  offer($("pupils-tools"), {
+    ...tableActions("class", () => table(current())),
+    Print: () => printOnly($("pupils-card")),
+  });
 }

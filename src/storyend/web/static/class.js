@@ -88,8 +88,13 @@ async function reviewPupils(story, signal) {
   for (let done = 0; done < pupils.length; done += AT_ONCE) {
     task.report(`Reviewing with ${review.judge}: ${done} of ${pupils.length} done…`, done, pupils.length);
     const group = pupils.slice(done, done + AT_ONCE);
-    const answer = await ask("api/review", { json: { story, endings: group.map(({ text }) => text), model: review.judge }, signal });
-    answer.endings.forEach(({ fit, findings, error }, index) => (review.endings[group[index].id] = { fit, findings, error }));
+    const answer = await ask("api/review", {
+      json: { story, endings: group.map(({ text }) => text), model: review.judge },
+      signal,
+    });
+    answer.endings.forEach(
+      ({ fit, findings, error }, index) => (review.endings[group[index].id] = { fit, findings, error }),
+    );
     review.warnings = [...new Set([...review.warnings, ...answer.warnings])];
   }
   Object.assign(draft, { review, listStory: story });

@@ -31,7 +31,8 @@ export function reveal(heading) {
   const isTyping = document.activeElement.matches("textarea, input[type=text], select");
   if (isTyping) return;
   heading.focus({ preventScroll: true });
-  if (heading.getBoundingClientRect().top < 0 || heading.getBoundingClientRect().top > innerHeight / 2) heading.scrollIntoView();
+  if (heading.getBoundingClientRect().top < 0 || heading.getBoundingClientRect().top > innerHeight / 2)
+    heading.scrollIntoView();
 }
 
 export function onSubmit(form, action) {
@@ -57,5 +58,10 @@ export function percent(share) {
 export function bar(share, label) {
   const fill = element("span");
   fill.style.width = `${100 * share}%`;
-  return element("span", { className: "measure" }, element("span", { className: "bar" }, fill), element("span", { className: "share" }, label));
+  return element(
+    "span",
+    { className: "measure" },
+    element("span", { className: "bar" }, fill),
+    element("span", { className: "share" }, label),
+  );
 }

@@ -18,7 +18,13 @@ export class Intake {
 
   // `holds` is stories or endings. The place may lack the field to paste in, or the one for a file.
   constructor(place, holds, onChange = () => {}) {
-    Object.assign(this, { holds, onChange, paste: $(`${place}-paste`), chooser: $(`${place}-file`), view: $(`${place}-preview`) });
+    Object.assign(this, {
+      holds,
+      onChange,
+      paste: $(`${place}-paste`),
+      chooser: $(`${place}-file`),
+      view: $(`${place}-preview`),
+    });
     this.paste?.addEventListener("input", () => {
       this.#start(null);
       this.#timer = setTimeout(() => this.#preview(), TYPING_MILLISECONDS);
@@ -94,8 +100,12 @@ export class Intake {
     // The byte order mark leaves no encoding to be guessed.
     const file = this.#file ?? new File(["\ufeff", text], PASTE_NAME);
     try {
-      if (file.size > LARGEST_BYTES) throw new Error(`${file.name} is larger than 10 MB. Split it, or use the command line.`);
-      const preview = await ask(`api/preview?${query({ ...this.#options, name: file.name, holds: this.holds })}`, { file, signal });
+      if (file.size > LARGEST_BYTES)
+        throw new Error(`${file.name} is larger than 10 MB. Split it, or use the command line.`);
+      const preview = await ask(`api/preview?${query({ ...this.#options, name: file.name, holds: this.holds })}`, {
+        file,
+        signal,
+      });
       preview.error = preview.error?.replace(PASTE_NAME, "The text");
       this.#draw(preview);
       return { ...preview, text };
@@ -108,7 +118,9 @@ export class Intake {
   }
 
   #draw(preview) {
-    const title = this.#file && element("p", { className: "file" }, element("b", {}, this.#file.name), this.paste && this.#dropButton());
+    const title =
+      this.#file &&
+      element("p", { className: "file" }, element("b", {}, this.#file.name), this.paste && this.#dropButton());
     drawPreview(this.view, preview, { title, holds: this.holds, options: this.#options }, (options) => {
       this.#choose(options);
       this.#preview();

@@ -39,5 +39,10 @@ export function skippedList(title, lines) {
   const places = new Map(lines.map(([, reason]) => [reason, []]));
   for (const [place, reason] of lines) places.get(reason).push(place);
   const items = [...places].map(([reason, its]) => element("li", {}, `${its.join(", ")}: ${plain(reason)}`));
-  return element("details", { className: "skipped", open: true }, element("summary", {}, title), element("ul", {}, ...items));
+  return element(
+    "details",
+    { className: "skipped", open: true },
+    element("summary", {}, title),
+    element("ul", {}, ...items),
+  );
 }

@@ -57,13 +57,18 @@ export function describeWriter(hint, name, gain) {
   hint.replaceChildren(HINTS[name] ?? "");
   if (isChat(findModel("writer", name))) return;
   const chat = modelsOf("writer").find(isChat);
-  hint.append(` For ${gain}, `, ...(chat ? [`choose “${chat.name}”.`] : ["get the storyteller: ", ...wayToGet(STORYTELLER)]));
+  hint.append(
+    ` For ${gain}, `,
+    ...(chat ? [`choose “${chat.name}”.`] : ["get the storyteller: ", ...wayToGet(STORYTELLER)]),
+  );
 }
 
 export function describeJudge(hint, name) {
   hint.replaceChildren(HINTS[name] ?? "");
   if (name !== "logic") return;
-  const way = findModel("judge", BEST_JUDGE) ? [`choose “${BEST_JUDGE}”.`] : [`get ${BEST_JUDGE}: `, ...wayToGet(BEST_JUDGE)];
+  const way = findModel("judge", BEST_JUDGE)
+    ? [`choose “${BEST_JUDGE}”.`]
+    : [`get ${BEST_JUDGE}: `, ...wayToGet(BEST_JUDGE)];
   hint.append(" For a better one, ", ...way);
 }
 
@@ -74,7 +79,8 @@ export function ready(kind, name, task, signal) {
   if (!name) throw new Error(`This server has no ${kind}. Start it with one.`);
   task.report(`Getting ${name} ready…`);
   return stream("api/models/load", { json: { kind, model: name }, signal }, ({ action, done, total }) => {
-    if (action === "download") task.report(`Downloading ${name}, only this once: ${megabytes(done)} of ${megabytes(total)}…`, done, total);
+    if (action === "download")
+      task.report(`Downloading ${name}, only this once: ${megabytes(done)} of ${megabytes(total)}…`, done, total);
     if (action === "convert") task.report(`Converting ${name} for this computer, only this once…`, done, total);
   });
 }

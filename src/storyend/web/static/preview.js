@@ -32,7 +32,8 @@ function storyControls(preview, options, choose) {
   const { sheet } = preview;
   const hasColumns = preview.header && preview.columns.length > 0;
   return [
-    hasColumns && columnMenu("Column of stories", preview, preview.text_columns, (name) => choose({ sheet, story_column: name })),
+    hasColumns &&
+      columnMenu("Column of stories", preview, preview.text_columns, (name) => choose({ sheet, story_column: name })),
     menu("Layout", LAYOUTS, options.layout ?? "", (layout) => choose({ sheet, layout: layout || null })),
   ];
 }
@@ -43,14 +44,25 @@ function endingControls(preview, options, choose) {
   hasHeader.dataset.choice = "header";
   const hasColumns = preview.columns.length > 1;
   return [
-    hasColumns && columnMenu("Column of endings", preview, preview.text_columns, (name) => choose({ ...options, ending_column: name })),
-    hasColumns && columnMenu("Column of names", preview, preview.name_columns, (name) => choose({ ...options, name_column: name }), "none"),
+    hasColumns &&
+      columnMenu("Column of endings", preview, preview.text_columns, (name) =>
+        choose({ ...options, ending_column: name }),
+      ),
+    hasColumns &&
+      columnMenu(
+        "Column of names",
+        preview,
+        preview.name_columns,
+        (name) => choose({ ...options, name_column: name }),
+        "none",
+      ),
     element("label", { className: "check" }, hasHeader, "The first row is a header"),
   ];
 }
 
 function sampleTable({ columns, sample, text_columns }) {
-  const cell = (name, text, index) => element(name, { className: text_columns.includes(columns[index]) ? "used" : "" }, text);
+  const cell = (name, text, index) =>
+    element(name, { className: text_columns.includes(columns[index]) ? "used" : "" }, text);
   const header = element("tr", {}, ...columns.map((name, index) => cell("th", name.trim() || "(no name)", index)));
   const rows = sample.map((cells) => element("tr", {}, ...cells.map((text, index) => cell("td", text, index))));
   const table = element("table", {}, element("thead", {}, header), element("tbody", {}, ...rows));
@@ -62,7 +74,8 @@ function findings(preview, holds) {
   const bad = preview.rows.filter((row) => row.error);
   const sound = preview.rows.length - bad.length;
   let summary = `Found ${holds === "stories" ? countOf(sound, "story", "stories") : countOf(sound, "ending")}`;
-  summary += preview.total > preview.rows.length ? ` in the first ${preview.rows.length} of ${preview.total} rows.` : ".";
+  summary +=
+    preview.total > preview.rows.length ? ` in the first ${preview.rows.length} of ${preview.total} rows.` : ".";
   if (preview.left_out.length) summary += ` Not read: ${preview.left_out.join(", ")}.`;
   const lines = bad.map((row) => [`${preview.unit} ${row.number}${row.name && ` (${row.name})`}`, row.error]);
   return [
@@ -81,8 +94,19 @@ export function drawPreview(view, preview, { title, holds, options }, choose) {
     ...(holds === "stories" ? storyControls : endingControls)(preview, options, choose),
   ];
   // Lines that were typed, and could be read in no other way, need only their count.
-  const isPlain = !title && holds === "endings" && preview.columns.length < 2 && !preview.header && options.header == null;
-  const details = isPlain ? [] : [element("div", { className: "fields" }, ...controls), preview.sample.length > 0 && sampleTable(preview)];
-  view.replaceChildren(element("div", { className: "preview" }, title, ...details, element("div", { role: "status" }, ...findings(preview, holds))));
+  const isPlain =
+    !title && holds === "endings" && preview.columns.length < 2 && !preview.header && options.header == null;
+  const details = isPlain
+    ? []
+    : [element("div", { className: "fields" }, ...controls), preview.sample.length > 0 && sampleTable(preview)];
+  view.replaceChildren(
+    element(
+      "div",
+      { className: "preview" },
+      title,
+      ...details,
+      element("div", { role: "status" }, ...findings(preview, holds)),
+    ),
+  );
   if (focused) view.querySelector(`[data-choice="${focused}"]`)?.focus({ preventScroll: true });
 }

@@ -5,11 +5,23 @@ import { message, skippedList } from "./messages.js";
 import { ask } from "./server.js";
 import { offer, printOnly, save } from "./takeaway.js";
 
-const KINDS = { right: "right", contradiction: "contradicts the story", "wrong-person": "wrong person", opposite: "the opposite", "off-topic": "off topic" };
+const KINDS = {
+  right: "right",
+  contradiction: "contradicts the story",
+  "wrong-person": "wrong person",
+  opposite: "the opposite",
+  "off-topic": "off topic",
+};
 
 function choice({ text, kind, source }) {
   const note = kind === "right" ? KINDS.right : `${KINDS[kind] ?? kind}, by ${source}`;
-  return element("li", { className: kind === "right" ? "right" : "" }, element("span", {}, text), " ", element("small", {}, note));
+  return element(
+    "li",
+    { className: kind === "right" ? "right" : "" },
+    element("span", {}, text),
+    " ",
+    element("small", {}, note),
+  );
 }
 
 function question(item, remove) {
@@ -19,7 +31,11 @@ function question(item, remove) {
     element("p", { className: "text" }, story),
     element("ol", {}, ...item.endings.map(choice)),
     ...item.warnings.map((warning) => message("note", warning)),
-    element("span", { className: "buttons" }, button("Remove", () => remove(item, made), story)),
+    element(
+      "span",
+      { className: "buttons" },
+      button("Remove", () => remove(item, made), story),
+    ),
   );
   return made;
 }
@@ -35,12 +51,20 @@ export function drawQuiz(quiz, remove) {
   $("questions-title").textContent = quiz?.title ?? "The quiz";
   if (!quiz) return;
   const { items, skipped } = quiz;
-  redraw($("questions"), items.map((item) => question(item, remove)));
+  redraw(
+    $("questions"),
+    items.map((item) => question(item, remove)),
+  );
   $("questions-summary").textContent = summary(quiz);
   $("questions-tools").hidden = !items.length;
-  const leftOut = skippedList(`${countOf(skipped.length, "story", "stories")} left out`, skipped.map(({ id, reason }) => [id, reason]));
+  const leftOut = skippedList(
+    `${countOf(skipped.length, "story", "stories")} left out`,
+    skipped.map(({ id, reason }) => [id, reason]),
+  );
   $("questions-skipped").replaceChildren(leftOut ?? "");
-  $("quiz-key").replaceChildren(...items.map(({ label, endings }) => element("li", {}, `${"ABCD"[label - 1]}. ${endings[label - 1].text}`)));
+  $("quiz-key").replaceChildren(
+    ...items.map(({ label, endings }) => element("li", {}, `${"ABCD"[label - 1]}. ${endings[label - 1].text}`)),
+  );
   $("quiz-key-by").textContent = summary(quiz);
 }
 

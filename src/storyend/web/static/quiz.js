@@ -21,7 +21,9 @@ const undo = new Undo($("quiz-undo"), $("questions-title"), drafts, draw);
 const drawEarlier = listEarlier($("quiz-earlier"), drafts, describe);
 
 function describe({ quiz, paste }) {
-  return quiz?.items.length ? `${countOf(quiz.items.length, "question")}: ${quiz.items[0].story.join(" ")}` : paste.trim();
+  return quiz?.items.length
+    ? `${countOf(quiz.items.length, "question")}: ${quiz.items[0].story.join(" ")}`
+    : paste.trim();
 }
 
 function draw() {
@@ -48,7 +50,9 @@ function remove(item, row) {
 }
 
 function useExamples() {
-  const paste = Object.values(EXAMPLES).map(({ story, ending }) => `${story} ${ending}`).join("\n");
+  const paste = Object.values(EXAMPLES)
+    .map(({ story, ending }) => `${story} ${ending}`)
+    .join("\n");
   const { title, choices, writer, judge } = drafts.current;
   if (drafts.current.paste !== paste) drafts.create({ paste, title, choices, writer, judge });
 }
@@ -68,19 +72,33 @@ async function make(signal) {
   const { rows, unit } = await intake.read();
   signal.throwIfAborted();
   const idOf = (row) => `${unit} ${row.number}`;
-  const stories = rows.filter((row) => !row.error).map((row) => ({ id: idOf(row), story: row.text, ending: row.ending }));
+  const stories = rows
+    .filter((row) => !row.error)
+    .map((row) => ({ id: idOf(row), story: row.text, ending: row.ending }));
   const unread = rows.filter((row) => row.error).map((row) => ({ id: idOf(row), reason: row.error }));
   if (!stories.length) throw new Error("None of the rows holds a story.");
 
-  const request = { choices: Number(draft.choices), title: draft.title.trim() || null, model: $("quiz-writer").value, judge: $("quiz-judge").value };
+  const request = {
+    choices: Number(draft.choices),
+    title: draft.title.trim() || null,
+    model: $("quiz-writer").value,
+    judge: $("quiz-judge").value,
+  };
   const byRules = request.model === RULES;
   if (!byRules) await ready("writer", request.model, task, signal);
   await ready("judge", request.judge, task, signal);
   const step = byRules ? stories.length : 1;
   for (let done = 0; done < stories.length; done += step) {
-    task.report(`Making questions: ${done} of ${countOf(stories.length, "story", "stories")} done…`, done, stories.length);
+    task.report(
+      `Making questions: ${done} of ${countOf(stories.length, "story", "stories")} done…`,
+      done,
+      stories.length,
+    );
     const seed = Math.floor(Math.random() * 1e9); // else every right ending would stand in the same place
-    const made = await ask("api/quiz", { json: { ...request, stories: stories.slice(done, done + step), seed }, signal });
+    const made = await ask("api/quiz", {
+      json: { ...request, stories: stories.slice(done, done + step), seed },
+      signal,
+    });
     if (done === 0) begin({ ...made, items: [], skipped: unread, warnings: byRules ? made.warnings : [] });
     const { items, skipped } = draft.quiz;
     items.push(...made.items);

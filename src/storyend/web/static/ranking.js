@@ -4,7 +4,10 @@
 export function ranked(items, scoreOf) {
   const scored = items.map((item) => ({ ...item, score: scoreOf(item) ?? null }));
   const sorted = scored.filter((item) => item.score !== null).sort((one, other) => other.score - one.score);
-  const placed = sorted.map((item) => ({ ...item, place: 1 + sorted.findIndex((other) => other.score === item.score) }));
+  const placed = sorted.map((item) => ({
+    ...item,
+    place: 1 + sorted.findIndex((other) => other.score === item.score),
+  }));
   return [...placed, ...scored.filter((item) => item.score === null)];
 }
 

@@ -8,7 +8,8 @@ const sameName = (one, other) => one.name.toLowerCase() === other.name.toLowerCa
 export function merged(listed, rows) {
   const pupils = [...listed];
   const matched = new Set();
-  const match = (test) => pupils.findIndex((pupil, index) => index < listed.length && !matched.has(index) && test(pupil));
+  const match = (test) =>
+    pupils.findIndex((pupil, index) => index < listed.length && !matched.has(index) && test(pupil));
   const changed = rows.filter((row) => {
     const index = match((pupil) => sameName(pupil, row) && pupil.text === row.text);
     matched.add(index);

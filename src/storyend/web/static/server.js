@@ -31,13 +31,25 @@ async function bytesOf(file) {
 
 async function request(path, { method, json, file, signal }) {
   const options = { method, signal };
-  if (json) Object.assign(options, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(json) });
-  if (file) Object.assign(options, { method: "POST", headers: { "Content-Type": "application/octet-stream" }, body: await bytesOf(file) });
+  if (json)
+    Object.assign(options, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(json),
+    });
+  if (file)
+    Object.assign(options, {
+      method: "POST",
+      headers: { "Content-Type": "application/octet-stream" },
+      body: await bytesOf(file),
+    });
   const answer = await connected(fetch(path, options), signal);
   if (answer.ok) return answer;
   const { detail } = await answer.json().catch(() => ({}));
   if (!detail && answer.status > 501) throw new Unreachable(); // a proxy's own page
-  throw Object.assign(new Error(detail ?? "Something went wrong on the server. Please try again."), { status: answer.status });
+  throw Object.assign(new Error(detail ?? "Something went wrong on the server. Please try again."), {
+    status: answer.status,
+  });
 }
 
 // `as` is json, text or blob.

@@ -4,12 +4,13 @@ import { $, button } from "./dom.js";
 import { listEarlier } from "./earlier.js";
 import { EXAMPLES } from "./examples.js";
 
-const wordsOf = (text) => new Set(text.toLowerCase().match(/[\p{L}\p{N}]+/gu));
+// Shorter words are in every story.
+const wordsOf = (text) => new Set(text.toLowerCase().match(/\p{L}{4,}/gu));
 
-// Whether two texts are versions of one story: most of the shorter one's words are in the other.
+// Whether two texts are versions of one story: half of the shorter one's words are in the other.
 export function isSameStory(one, other) {
   const [fewer, more] = [wordsOf(one), wordsOf(other)].sort((a, b) => a.size - b.size);
-  return [...fewer].filter((word) => more.has(word)).length > fewer.size / 2;
+  return [...fewer].filter((word) => more.has(word)).length >= fewer.size / 2;
 }
 
 export class StoryField {
@@ -25,7 +26,9 @@ export class StoryField {
       this.#begin("", false);
       this.input.focus();
     });
-    const examples = Object.entries(EXAMPLES).map(([title, { story }]) => button(title, () => this.#begin(story, true)));
+    const examples = Object.entries(EXAMPLES).map(([title, { story }]) =>
+      button(title, () => this.#begin(story, true)),
+    );
     $(`${place}-examples`).append(...examples, fresh, this.back);
     this.drawEarlier = listEarlier($(`${place}-earlier`), drafts, (draft) => this.#describe(draft));
   }

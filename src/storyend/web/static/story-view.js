@@ -21,7 +21,8 @@ const finishedText = (draft) => draft.listStory + separator(draft.listStory) + s
 function byline(ending, draft, isWriting) {
   const parts = [`by ${ending.by}`];
   if (ending.story !== draft.listStory) parts.push("for an earlier version of the story");
-  if (ending.unfinished) parts.push(isWriting && ending.id === draft.endings.at(-1).id ? "still writing" : "unfinished");
+  if (ending.unfinished)
+    parts.push(isWriting && ending.id === draft.endings.at(-1).id ? "still writing" : "unfinished");
   return parts.join(", ");
 }
 
@@ -29,7 +30,9 @@ function drawFinished(draft, isWriting) {
   const ending = shownEnding(draft);
   const story = ending ? draft.listStory : draft.story.trim();
   $("finished-text").replaceChildren(story, ...(ending ? [separator(story), element("mark", {}, ending.text)] : []));
-  $("finished-by").textContent = ending ? `Ending ${byline(ending, draft, isWriting)}.` : "The ending will appear here.";
+  $("finished-by").textContent = ending
+    ? `Ending ${byline(ending, draft, isWriting)}.`
+    : "The ending will appear here.";
   $("finished-tools").hidden = !ending;
   $("story-stale").hidden = !ending || draft.listStory === draft.story.trim();
 }
@@ -44,14 +47,25 @@ function row(ending, draft, { isWriting, why, choose, remove }) {
     "span",
     { className: "buttons" },
     use,
-    why.button(ending.id, { story: draft.listStory, text: ending.text, judge, writer: isChat(author) ? undefined : author?.name }),
+    why.button(ending.id, {
+      story: draft.listStory,
+      text: ending.text,
+      judge,
+      writer: isChat(author) ? undefined : author?.name,
+    }),
     button("Remove", () => remove(ending, made), ending.text),
   );
   const by = element("span", { className: "by" }, byline(ending, draft, isWriting));
   made.append(
     element("span", { className: "place" }, String(ending.place ?? "–")),
     element("p", { className: "text" }, ending.text),
-    element("div", { className: "about" }, by, ending.share !== undefined && bar(ending.share, percent(ending.share)), buttons),
+    element(
+      "div",
+      { className: "about" },
+      by,
+      ending.share !== undefined && bar(ending.share, percent(ending.share)),
+      buttons,
+    ),
     why.panel(ending.id) ?? "",
   );
   return made;
@@ -61,10 +75,15 @@ export function drawEndings(draft, controls) {
   const endings = rankedEndings(draft);
   const isRanked = endings.some((ending) => ending.place);
   drawFinished(draft, controls.isWriting);
-  redraw($("endings"), endings.map((ending) => row(ending, draft, controls)));
+  redraw(
+    $("endings"),
+    endings.map((ending) => row(ending, draft, controls)),
+  );
   $("endings-result").hidden = !endings.length;
   $("endings-story").textContent = draft.listStory;
-  $("ranked-by").textContent = isRanked ? `Ranked by ${draft.ranking.judge ?? "a judge whose name was not saved"}.` : "Not ranked.";
+  $("ranked-by").textContent = isRanked
+    ? `Ranked by ${draft.ranking.judge ?? "a judge whose name was not saved"}.`
+    : "Not ranked.";
   $("relative").hidden = !endings.some((ending) => ending.share !== undefined);
   say($("ranking-notes"), "note", ...(isRanked ? draft.ranking.warnings : []));
 }
@@ -84,5 +103,8 @@ export function offerEndings(current) {
     "Download the story": () => save("story.txt", `${finishedText(current())}\n`),
     "Print the story": () => printOnly($("finished")),
   });
-  offer($("endings-tools"), { ...tableActions("endings", () => table(current())), "Print the list": () => printOnly($("endings-card")) });
+  offer($("endings-tools"), {
+    ...tableActions("endings", () => table(current())),
+    "Print the list": () => printOnly($("endings-card")),
+  });
 }

@@ -99,7 +99,8 @@ function makeRoom(story, isMore) {
   undo.forget();
   if (isMore) return;
   leaveOtherStory(story);
-  if (draft.endings.some((ending) => !ending.own)) undo.offer("Replaced the endings that were written before.", ...RESULTS);
+  if (draft.endings.some((ending) => !ending.own))
+    undo.offer("Replaced the endings that were written before.", ...RESULTS);
   Object.assign(draft, { endings: draft.endings.filter((ending) => ending.own), chosen: null, seen: [] });
 }
 
@@ -110,7 +111,10 @@ async function writeSeveral(request, isMore, signal) {
   const written = await ask("api/write", { json: { ...request, n, avoid }, signal });
   makeRoom(request.story, isMore);
   draft.seen.push(...written.endings.map(({ text }) => text));
-  add(request.story, written.endings.map(({ text }) => ({ id: newId(), text, by: written.model, story: request.story })));
+  add(
+    request.story,
+    written.endings.map(({ text }) => ({ id: newId(), text, by: written.model, story: request.story })),
+  );
   return written.warnings;
 }
 
@@ -147,7 +151,11 @@ async function write(isMore) {
   const hasWritten = await writing.run(async (signal) => {
     const story = field.require();
     requireRoom(isMore ? draft.endings.length + 1 : draft.endings.filter((ending) => ending.own).length + AT_ONCE);
-    const { steering, notes } = steeringFor(model, { instruction: draft.instruction, mood: draft.mood, start: draft.start });
+    const { steering, notes } = steeringFor(model, {
+      instruction: draft.instruction,
+      mood: draft.mood,
+      start: draft.start,
+    });
     await ready("writer", model, writing, signal);
     writing.report(`Writing with ${model}…`);
     $("story-status").scrollIntoView({ block: "nearest" });
@@ -168,8 +176,12 @@ async function rank(signal) {
   if (!endings.length) return;
   await ready("judge", judge, ranking, signal);
   ranking.report(`Ranking with ${judge}…`);
-  const choice = await ask("api/choose", { json: { story, endings: endings.map(({ text }) => text), model: judge }, signal });
-  if (story !== draft.listStory) return;
+  const choice = await ask("api/choose", {
+    json: { story, endings: endings.map(({ text }) => text), model: judge },
+    signal,
+  });
+  const hasNewEnding = draft.endings.some((ending) => !ending.unfinished && !endings.includes(ending));
+  if (story !== draft.listStory || hasNewEnding) return rank(signal); // the list has changed meanwhile
   const scores = Object.fromEntries(endings.map(({ id }, index) => [id, choice.endings[index].score]));
   draft.ranking = { judge, scores, warnings: choice.warnings };
   drafts.save();

@@ -57,7 +57,10 @@ export function offer(toolbar, actions) {
       say(status, "error", error.message);
     }
   }
-  toolbar.replaceChildren(...Object.entries(actions).map(([label, action]) => button(label, () => run(action))), status);
+  toolbar.replaceChildren(
+    ...Object.entries(actions).map(([label, action]) => button(label, () => run(action))),
+    status,
+  );
 }
 
 // `table()` gives `columns` and `rows`.

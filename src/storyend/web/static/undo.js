@@ -44,6 +44,14 @@ export class Undo {
   #draw() {
     const last = this.#steps.at(-1);
     this.bar.replaceChildren();
-    if (last) this.bar.append(element("p", { className: "message done" }, element("span", {}, last.text), button("Undo", () => this.#restore())));
+    if (last)
+      this.bar.append(
+        element(
+          "p",
+          { className: "message done" },
+          element("span", {}, last.text),
+          button("Undo", () => this.#restore()),
+        ),
+      );
   }
 }

@@ -55,7 +55,11 @@ async function follow(signal) {
   try {
     while (job.state !== "done") {
       if (job.state === "failed") throw new Error(job.error);
-      task.report(job.total ? `Writing for ${job.name}: ${job.done} of ${job.total} done…` : `Reading ${job.name}…`, job.done, job.total);
+      task.report(
+        job.total ? `Writing for ${job.name}: ${job.done} of ${job.total} done…` : `Reading ${job.name}…`,
+        job.done,
+        job.total,
+      );
       await pause(POLL_MILLISECONDS);
       signal.throwIfAborted();
       show(await askPatiently(`api/uploads/${job.id}`, { signal }, onWait).catch(explainLoss));
