@@ -9,11 +9,13 @@ from playwright.sync_api import sync_playwright
 
 # Without these flags, the browser contacts Google's servers at every start.
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# The first has no window to draw, so it opens a page in less than half the time.
+_PACKAGES = ("chromium-headless-shell", "chromium")
 
 
 def find(playwright):
     """Returns the path of the system's Chromium, or of Playwright's own, or None."""
-    for name in (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"):
+    for name in (os.environ.get("CHROMIUM", _PACKAGES[0]), *_PACKAGES, "chromium-browser", "google-chrome"):
         if path := shutil.which(name):
             return path
     downloaded = playwright.chromium.executable_path
@@ -23,7 +25,8 @@ def find(playwright):
 def install_commands():
     """The system's package needs root. Playwright's download does not."""
     if shutil.which("apt-get") and os.geteuid() == 0:
-        yield ["sh", "-c", "apt-get update -qq; apt-get install -qq -y --no-install-recommends chromium"]
+        for package in _PACKAGES:
+            yield ["sh", "-c", f"apt-get update -qq; apt-get install -qq -y --no-install-recommends {package}"]
     yield [sys.executable, "-m", "playwright", "install", "chromium"]
 
 

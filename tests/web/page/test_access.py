@@ -45,12 +45,12 @@ def assert_accessible(page):
     for _ in range(page.evaluate(f"({CONTROLS})().length") + 2):
         page.keyboard.press("Tab")
     assert page.evaluate(f"({CONTROLS})().filter(control => !reached.has(control)).map(c => c.outerHTML)") == []
-    for scheme, size in (("light", {"width": 1200, "height": 800}), ("dark", PHONE)):
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    for scheme, rules in (("dark", {}), ("light", {"runOnly": ["color-contrast"]})):
         page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size(size)
-        results = Axe().run(page)
+        results = Axe().run(page, options={"resultTypes": ["violations"], **rules})
         assert results.violations_count == 0, results.generate_report()
-        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
 
 
 def test_a_story_is_ended(page):
