@@ -59,6 +59,10 @@ SHAPES = {
     "quoted.csv": lines('"{text}"'),
     "ids.tsv": "".join(reversed(lines("{id}\t{text}").splitlines(keepends=True))),
     "numbered.txt": lines("{n}. {text}"),
+    "numbered-as-finished.tsv": "".join(reversed(lines("{k}\t{text}").splitlines(keepends=True))),
+    "printed-lists.txt": lines("['{text}']"),
+    "printed-tokens.csv": "prediction\n" + "".join(f'"{text.split()}"\n' for text in ENDINGS),
+    "completions.jsonl": lines('{{"choices": [{{"message": {{"content": "{text}"}}}}]}}'),
     "old-mac.txt": lines("{text}").replace("\n", "\r"),
     "list.json": json.dumps(ENDINGS),
     "wrapped.json": json.dumps({"model": "mine", "predictions": ENDINGS}),
@@ -93,6 +97,15 @@ def test_a_column_is_chosen_by_the_user_where_it_is_in_doubt(tmp_path, cli):
     assert "the column prediction is scored, not large" in cli(*command).err
     file.write_text("id,ending\n" + lines("{id},{gold}"))
     assert "the column ending repeats the data" in cli(*command).err
+
+
+def test_row_numbers_that_are_out_of_order_get_a_warning_with_a_remedy(tmp_path, cli):
+    rows = "".join(reversed(lines("{k},{text}").splitlines(keepends=True)))
+    file = tmp_path / "o.csv"
+    file.write_text("idx,prediction\n" + rows)
+    assert "name that column id" in cli("evaluate", "--data", DATA, "--outputs", file).err
+    file.write_text("id,prediction\n" + rows)
+    assert score(DATA, file) == 18.50
 
 
 def test_what_is_no_text_is_refused(tmp_path, cli):

@@ -10,6 +10,7 @@ import pytest
 
 import storyend
 from storyend import BadRow, StoryEndError, read_stories
+from tests import toys
 
 CASES = Path(__file__).parent / "cases"
 MARA = "Mara baked bread for the fair. She forgot to set the timer. Smoke filled the kitchen. The loaf came out black."
@@ -80,6 +81,10 @@ def test_a_case_gives_its_stories(name, lengths, first):
         ("nested.json", json.dumps({"version": 1, "data": {"stories": [MARA, TOBIAH]}})),
         ("stars.txt", f"{MARA}\n\n* * *\n\n{TOBIAH}\n"),
         ("inline.txt", f"<|startoftext|>{MARA}<|endoftext|>{TOBIAH}<|endoftext|>"),
+        ("front-matter.md", f"---\nauthor: Ann\ntags:\n  - bread\n---\n# The Fair\n{MARA}\n# Cat\n{TOBIAH}\n"),
+        ("quoted.md", f"# The Fair\n> {MARA}\n# Cat\n> {TOBIAH}\n"),
+        ("story-numbers.txt", f"Story 1: {MARA}\nStory 2: {TOBIAH}\n"),
+        ("printed.csv", f'id,story\n1,"{[MARA]}"\n2,"{[TOBIAH]}"\n'),
         ("numbered.txt", f"1. {MARA}\n2. {TOBIAH}\n"),
         ("scores.txt", f"{MARA}\t0.5\n{TOBIAH}\t1\n"),
         ("label.csv", f"Story:,The Fair\nstory,name\n{MARA},Ann\n{TOBIAH},Bo\n"),
@@ -180,10 +185,20 @@ def test_check_names_what_was_set_apart(name, named):
     assert named in " ".join(storyend.check(CASES / name).files[0].oddities)
 
 
-@pytest.mark.parametrize(("text", "named"), [(f"{MARA} 1 0 1", "1 0 1"), (f"A Fair <EOT> {MARA}", "<EOT>")])
+@pytest.mark.parametrize(
+    ("text", "named"), [(f"{MARA} 1 0 1", "1 0 1"), (f"A Fair <EOT> {MARA}", "<EOT>"), (rf"{MARA}\nShe wept.", r"\n")]
+)
 def test_what_may_not_be_story_is_warned_of(saved, caplog, text, named):
     assert texts(saved("f.txt", text)) == [text]
     assert named in caplog.text
+
+
+@pytest.mark.parametrize("printed", [repr, json.dumps, lambda texts: repr(texts).replace(",", "\n")])
+def test_a_list_that_was_saved_in_a_cell_is_a_list(tmp_path, printed):
+    sentences, endings = ["Zoë didn't bake.", 'She said "no".'], ["She left.", "She flew."]
+    rows = [["story", "endings", "label"], [printed(sentences), printed(endings), 0]]
+    (story,) = read_stories(toys.write_csv(tmp_path / "f.csv", rows))
+    assert (list(story.sentences), list(story.candidates), story.label) == (sentences, endings, 1)
 
 
 def test_what_was_read_is_said(caplog):

@@ -140,8 +140,10 @@ def _finished_stories(reading: Reading) -> list[Story | BadRow]:
     return [with_last_sentence_as_ending(row) if isinstance(row, Story) else row for row in reading]
 
 
-def _with_right_candidate(story: Story) -> Story:
+def _with_right_candidate(story: Story) -> Story | BadRow:
     ending = story.candidates[story.label - 1] if story.label else story.ending
+    if not ending:
+        return BadRow(story.id, "its label is empty. Give the right ending's number.", story.cells)
     return replace(story, ending=ending, candidates=(), label=None)
 
 

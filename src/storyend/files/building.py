@@ -9,6 +9,7 @@ from storyend.errors import StoryEndError
 from storyend.files.columns import Columns
 from storyend.files.labels import read_label
 from storyend.files.markers import without_markers
+from storyend.files.printed_lists import parse_printed_list
 from storyend.files.rows import cell_text, is_blank, is_token_list, shortened
 from storyend.records import NLI_LABELS, Cells, Pair, Story
 from storyend.text.stories import as_story, check_length, checked_ending, checked_endings, checked_text, given_endings
@@ -86,7 +87,7 @@ def _references(cells: Cells, names: Sequence[str]) -> list[str]:
     """The endings in these columns that are not empty. A cell may hold a list of them."""
     references = []
     for name in names:
-        value = cells.get(name)
+        value = parse_printed_list(cells.get(name))
         values = value if isinstance(value, list) else [value]
         if is_token_list(values):
             values = [" ".join(map(str, values))]
@@ -98,7 +99,7 @@ def _from_running_text(cells: Cells, names: Sequence[str], last_is_ending: bool)
     """The sentences of the story's columns, in order, and the ending if it is taken from them."""
     sentences: list[str] = []
     for name in names:
-        value = cells.get(name)
+        value = parse_printed_list(cells.get(name))
         if isinstance(value, list):
             parts = [without_markers(part) if isinstance(part, str) else part for part in value]
             # A list of one string is a text in brackets, not a story of one sentence.
@@ -122,8 +123,8 @@ def _sentence_columns(cells: Cells, columns: Columns, last_is_ending: bool) -> l
 def _candidates(cells: Cells, columns: Columns) -> tuple[str, ...]:
     if not columns.candidates:
         return ()
-    first_cell = cells.get(columns.candidates[0])
-    if isinstance(first_cell, list):
+    first_cell = parse_printed_list(cells.get(columns.candidates[0]))
+    if isinstance(first_cell, list) and len(columns.candidates) == 1:
         return checked_endings(item.get("text", "") if isinstance(item, dict) else item for item in first_cell)
     names = _without_empty_tail(cells, columns.candidates, keep=2)
     return checked_endings([checked_ending(_text(cells, name), name) for name in names])
@@ -133,7 +134,7 @@ def _typed_endings(cells: Cells, columns: Columns) -> list[str]:
     names = list(columns.candidates) or [name for name in (columns.ending, *columns.other_endings) if name]
     endings = []
     for name in _without_empty_tail(cells, names, keep=1):
-        value = cells.get(name)
+        value = parse_printed_list(cells.get(name))
         for item in value if isinstance(value, list) else [value]:
             ending = item.get("text") if isinstance(item, dict) else item
             endings.append(_text({name: ending}, name))

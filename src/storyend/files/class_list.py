@@ -12,17 +12,22 @@ from storyend import limits
 from storyend.errors import StoryEndError
 from storyend.files.delimited import raw_rows
 from storyend.files.documents import open_document
-from storyend.files.headers import filled_width, find_header, guess_header, table_below, top_rows
+from storyend.files.headers import (
+    ENDING_HEADER,
+    NAME_HEADER,
+    filled_width,
+    find_header,
+    guess_header,
+    has_usual_name,
+    table_below,
+    top_rows,
+)
 from storyend.files.office import is_office_file
 from storyend.files.rows import RawRow, Row, Table, cell_text, column_key, is_prose
 from storyend.files.tables import find_table, listed
 from storyend.storage.opening import Source
 from storyend.text.stories import checked_ending
 
-# As `column_key` spells them. A whole cell must match, so that no pupil's row passes for a header.
-_OWNER = r"(?:my|your|the|story|pupils?|students?|childs?)?"
-_ENDING_HEADER = re.compile(rf"{_OWNER}(?:ending|answer|response|text)s?\d*")
-_NAME_HEADER = re.compile(rf"{_OWNER}(?:first|last|full|sur|given|family)?names?|pupils?|students?|author")
 _KEYED_SUFFIXES = (".json", ".jsonl")
 
 
@@ -47,7 +52,7 @@ class ClassList:
     def pupils(self) -> Iterator[Pupil]:
         header = [name.strip() for name in self.table.columns]
         for row in self.table.rows():
-            cells = [cell_text(value) for value in row.cells.values()]
+            cells = [cell_text(row.cells.get(column)) for column in self.table.columns]
             if cells != header:  # as where two lists were pasted, one under the other
                 yield self._pupil(row, cells)
 
@@ -83,7 +88,7 @@ def read_class_list(
     """
     table, has_header = _open(source, sheet, header)
     rows = list(table.rows())
-    if not rows:
+    if not rows or not table.columns:
         raise StoryEndError(f"{source.name} has no endings. Give one on each line.")
     for column in filter(None, (ending_column, name_column)):
         if column not in table.columns:
@@ -98,18 +103,13 @@ def read_class_list(
     return ClassList(table, has_header, ending_column, name_columns)
 
 
-def _is_header(names: Sequence[str]) -> bool:
-    keys = [column_key(name) for name in names if not is_prose(name)]
-    return any(_ENDING_HEADER.fullmatch(key) or _NAME_HEADER.fullmatch(key) for key in keys)
-
-
 def _open(source: Source, sheet: str | None, header: bool | None) -> tuple[Table, bool]:
     """The table, and whether it has a header."""
     is_text = not is_office_file(source) and source.suffix != ".csv"
     has_tabs = is_text and "\t" in source.head(1 << 16)
     if source.suffix in _KEYED_SUFFIXES or (header is not False and not has_tabs):
-        table = find_table(source, _is_header, sheet)
-        if table and (header or _is_header(table.columns) or source.suffix in _KEYED_SUFFIXES):
+        table = find_table(source, has_usual_name, sheet)
+        if table and (header or has_usual_name(table.columns) or source.suffix in _KEYED_SUFFIXES):
             return table, True
 
     document = open_document(source, sheet)
@@ -119,7 +119,7 @@ def _open(source: Source, sheet: str | None, header: bool | None) -> tuple[Table
         lines = enumerate(document.raw_lines(), start=1)
         rows = [RawRow(number, line.rstrip("\n").split("\t")) for number, line in lines]
     top = top_rows(rows)
-    header_row = None if header is False else find_header(top, _is_header)
+    header_row = None if header is False else find_header(top, has_usual_name)
     if header and header_row is None:
         header_row = guess_header(top)
     if header_row is not None:
@@ -145,7 +145,7 @@ def _pasted_rows(source: Source) -> Iterator[Sequence[object]]:
 
 def _likeliest_endings(cells: dict[str, list[str]]) -> str:
     """The column that is named so, or else the first one of prose: a teacher's remarks come after the endings."""
-    named = [column for column in cells if _ENDING_HEADER.fullmatch(column_key(column))]
+    named = [column for column in cells if ENDING_HEADER.fullmatch(column_key(column))]
     if named:
         return max(named, key=lambda column: "ending" in column_key(column))
     # Different texts are counted, since a column may repeat the story in every row.
@@ -161,7 +161,7 @@ def _likeliest_endings(cells: dict[str, list[str]]) -> str:
 def _likeliest_names(cells: dict[str, list[str]], ending_column: str) -> list[str]:
     columns = list(cells)
     others = [column for column in columns if column != ending_column]
-    named = [column for column in others if _NAME_HEADER.fullmatch(column_key(column))]
+    named = [column for column in others if NAME_HEADER.fullmatch(column_key(column))]
     if named:
         return named
     before = columns[: columns.index(ending_column)]

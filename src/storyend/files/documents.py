@@ -19,6 +19,9 @@ from storyend.text.sentences import split_sentences
 _HEADING = re.compile(r"#{1,6}\s+(?=\S)|title:\s*(?=[^.!?\t]*[.!?]*$)", re.IGNORECASE)
 _BOLD_HEADING = re.compile(r"\*\*([^*.]{1,60})\*\*")
 _DIVIDER = re.compile(r"(?:[-=*_~#—–+•] ?){3,}|<\|\w+\|>|</?s>|<eos>|```\w*", re.IGNORECASE)
+_MARKDOWN_SUFFIXES = (".md", ".markdown")
+_FRONT_MATTER = re.compile(r"---\n(?:[a-z_-]+:.*\n(?:[ -] .*\n)*)+---\n")
+_QUOTE_MARKS = re.compile(r"^(?:> ?)+")
 _TITLE_WORDS = 8
 _TITLE_LINES = 3  # a title, an author and a date
 
@@ -60,7 +63,21 @@ def open_document(source: Source, sheet: str | int | None = None) -> Document:
         return _sheet_document(source, sheet)
     if source.suffix == ".csv":
         return Document(source.name, partial(lines_without_header, source))
+    if source.suffix in _MARKDOWN_SUFFIXES:
+        front_matter = _FRONT_MATTER.match(source.head(1 << 16))
+        skipped = ["the front matter"] if front_matter else []
+        front_lines = front_matter[0].count("\n") if front_matter else 0
+        return Document(source.name, partial(_markdown_lines, source, front_lines), skipped=skipped)
     return Document(source.name, source.lines)
+
+
+def _markdown_lines(source: Source, front_lines: int) -> Iterator[str]:
+    """Without the marks of block quotes. Of the first `front_lines`, only a title is kept."""
+    for number, line in enumerate(source.lines(), start=1):
+        if number <= front_lines and not line.startswith("title:"):
+            yield "\n"
+        else:
+            yield _QUOTE_MARKS.sub("", line)
 
 
 def _sheet_document(source: Source, sheet: str | int | None) -> Document:

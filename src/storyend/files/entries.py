@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from storyend.errors import StoryEndError
 from storyend.files.columns import Header
 from storyend.files.documents import open_document
+from storyend.files.headers import has_usual_name
 from storyend.files.options import ReadOptions, skip_or_stop
 from storyend.files.results import ExtendedRow, Shape, save_extended
-from storyend.files.rows import Row, Table, cell_text, column_key, count_of, shortened
+from storyend.files.rows import Row, Table, cell_text, column_key, count_of, is_prose, shortened
 from storyend.files.sinks import Sink
 from storyend.files.tables import find_table, listed, prose_columns
 from storyend.files.texts import text_table
@@ -110,15 +111,20 @@ def _likeliest_column(source: Source, options: ReadOptions) -> str:
     table = find_table(source, lambda names: "ending" in map(column_key, names), options.sheet)
     if table is None:
         return "ending"
-    named = [name for name in table.columns if re.search(r"\bending\b", name, re.IGNORECASE)]
-    columns = named or prose_columns(table)
+    columns = [name for name in table.columns if re.search(r"\bending\b", name, re.IGNORECASE)]
+    if not columns:
+        columns = prose_columns(table)
+        # A sentence at the top of the column may be a form's question, or the first pupil's ending.
+        if any(map(is_prose, columns)) and not has_usual_name(table.columns):
+            return "ending"
     return columns[0] if len(columns) == 1 else "ending"
 
 
 def _announced(entries: Entries, source: Source, column: str) -> Entries:
     table = entries.table
     place = f"{table.place}, column {column}" if table.place else f"column {column}"
-    log.info("read %s for one story, %s", count_of(len(entries.endings), "ending"), place)
+    skipped = f"; skipped {', '.join(table.skipped)}" if table.skipped else ""
+    log.info("read %s for one story, %s%s", count_of(len(entries.endings), "ending"), place, skipped)
     for warning in table.warnings:
         log.warning("%s: %s", source.name, warning)
     return entries
@@ -138,6 +144,6 @@ def _table_of_endings(source: Source, wanted: str, options: ReadOptions) -> Tabl
         suggestion = shlex.quote(next(iter(prose_columns(table)), "NAME")[:80])
         raise StoryEndError(
             f"{source.name} has no column {wanted}; its columns are: {listed(table)}. "
-            f"Pass --ending-column {suggestion}."
+            f"Pass --ending-column {suggestion}, or --layout lines if it has no header."
         )
     return table

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
-from storyend.files.rows import Fits, RawRow, Row, Table, cell_text, count_of, is_blank, is_prose
+from storyend.files.rows import Fits, RawRow, Row, Table, cell_text, column_key, count_of, is_blank, is_prose
 
 HEADER_ROWS = 30  # how far below the top a header may stand
 SAMPLE_ROWS = 2 * HEADER_ROWS
+
+# As `column_key` spells them. A whole cell must match, so that no pupil's row passes for a header.
+_OWNER = r"(?:my|your|the|story|pupils?|students?|childs?)?"
+ENDING_HEADER = re.compile(rf"{_OWNER}(?:ending|answer|response|text)s?\d*")
+NAME_HEADER = re.compile(rf"{_OWNER}(?:first|last|full|sur|given|family)?names?|pupils?|students?|author")
 
 
 def top_rows(rows: Iterable[RawRow]) -> list[RawRow]:
@@ -28,6 +34,12 @@ def filled_width(row: RawRow) -> int:
 
 def names_in(row: RawRow) -> list[str]:
     return [cell_text(value) for value in row.values]
+
+
+def has_usual_name(names: Sequence[str]) -> bool:
+    """Whether a row has a cell such as `Name` or `Answer`, which only a header has."""
+    keys = [column_key(name) for name in names if not is_prose(name)]
+    return any(ENDING_HEADER.fullmatch(key) or NAME_HEADER.fullmatch(key) for key in keys)
 
 
 def find_header(top: Sequence[RawRow], fits: Fits) -> RawRow | None:
@@ -54,8 +66,24 @@ def guess_header(top: Sequence[RawRow]) -> RawRow | None:
     """The likeliest header of a table whose columns are unknown, so that an error can list them."""
     header = find_header(top, lambda names: not any(map(is_prose, names)))
     if header and filled_width(header) > 1:
-        return header
+        return _first_of_its_table(header, top)
     return max(top[:5], key=filled_width, default=None)
+
+
+def _first_of_its_table(row: RawRow, top: Sequence[RawRow]) -> RawRow:
+    """A row of short cells looks like a header, but is none if a row that is as full stands above it with no gap."""
+    first = below = row
+    for above in reversed(top[: top.index(row)]):
+        if has_usual_name(names_in(first)) or above.number + 1 < below.number or _is_label(names_in(above)):
+            break
+        if _filled_count(above) >= _filled_count(row):
+            first = above
+        below = above
+    return first
+
+
+def _filled_count(row: RawRow) -> int:
+    return sum(not is_blank(value) for value in row.values)
 
 
 def _count_prose(rows: Sequence[RawRow], columns: Sequence[int], header_width: int) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from storyend.errors import StoryEndError
 from storyend.files.columns import Columns
+from storyend.files.printed_lists import parse_printed_list
 from storyend.files.rows import Table, cell_text, column_key, is_blank, shortened
 from storyend.records import Cells
 
@@ -18,8 +19,8 @@ def first_label(table: Table, columns: Columns) -> int:
     is_listed = False
     for row in table.rows():
         label = _label_text(row.cells, columns)
-        first_cell = row.cells.get(columns.candidates[0])
-        if isinstance(first_cell, list):
+        first_cell = parse_printed_list(row.cells.get(columns.candidates[0]))
+        if isinstance(first_cell, list) and len(columns.candidates) == 1:
             is_listed = True
             endings = first_cell
         else:

@@ -10,6 +10,7 @@ _MARKER = re.compile(r"</?s>|<(?:eos|bos|sep|pad|newline)>|<\|\w+\|>|\[(?:SEP|CL
 _SUSPECT = re.compile(
     r"""</?[A-Za-z]\w{0,20}\ ?/?>           # another tag
     | ^\[\ ?[A-Z]{2}\ ?\]                   # a forum's tag, such as [WP]
+    | \\n                                   # a line break that was saved as two characters
     | \|\|\|                                # a separator of fields
     | (?<=[.!?]\ )-?\d[\d.,\ ]{0,40}(?<=\d)$  # numbers after the last sentence
     """,

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from storyend.errors import StoryEndError
+from storyend.files.printed_lists import parse_printed_list
 from storyend.files.rows import cell_text, is_token_list
 from storyend.records import Cells
 
-_TEXT_KEYS = ("text", "generated_text", "content")
+_TEXT_KEYS = ("text", "generated_text", "content", "message")
 
 
 def ending_text(value: object) -> str:
     """A list is one ending's tokens, a chat, or several endings with the best first. `None` is an empty ending."""
+    value = parse_printed_list(value)
     if isinstance(value, list):
         if is_token_list(value):
             return " ".join(value)

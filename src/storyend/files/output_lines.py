@@ -67,7 +67,8 @@ def _keyed_lines(lines: Sequence[str], ids: Sequence[str | None]) -> Lines | Non
     if set(keys).issuperset(filter(None, ids)):
         return Lines(outputs, keys, "each after its id")
     if counts_rows(keys):
-        return Lines(outputs, None, "each after its row number")
+        by_number = sorted(zip(map(int, keys), outputs, strict=True))
+        return Lines([output for _, output in by_number], None, "each after its row number")
     return None
 
 

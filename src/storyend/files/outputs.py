@@ -15,7 +15,7 @@ from storyend.files.json_rows import is_json, json_table
 from storyend.files.output_cells import choice_text, ending_text
 from storyend.files.output_columns import could_be_header, output_column
 from storyend.files.output_lines import counts_rows, read_lines
-from storyend.files.rows import Fits, Row, Table, cell_text, count_of
+from storyend.files.rows import Fits, Row, Table, cell_text, column_key, count_of
 from storyend.files.workbook import is_workbook, workbook_table
 from storyend.records import Cells, Story
 from storyend.storage.opening import FileName, Source
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 # The id of each row of the data. `None` marks a row that was skipped.
 Ids = Sequence[str | None]
 _BY_ID = "item"  # the column that is made of a dict by id
+_POSITION_COLUMNS = ("idx", "index", "row", "i", "n", "no", "nr", "", "unnamed0")  # as `column_key` spells them
 
 
 def read_outputs(
@@ -46,7 +47,8 @@ def read_outputs(
         if len(lines.outputs) > len(ids) and source.suffix in (".csv", ".tsv"):
             table = unknown_table(source)
         if table is None or sum(1 for _ in table.rows()) != len(ids):
-            outputs = line_up(source.name, lines.outputs, lines.keys, ids)
+            texts = lines.outputs if choices else list(map(ending_text, lines.outputs))
+            outputs = line_up(source.name, texts, lines.keys, ids)
             log.info("read %s from %s, %s", count_of(len(outputs), "output"), source.name, lines.place)
             return outputs
 
@@ -66,7 +68,7 @@ def read_outputs(
             texts.append(choice_text(row.cells, column) if choices else ending_text(row.cells.get(column)))
         except StoryEndError as error:
             raise StoryEndError(f"{source.name}, {table.unit} {row.number}, {column}: {error}") from error
-    outputs = line_up(source.name, texts, _keys(table, rows), ids)
+    outputs = line_up(source.name, texts, _keys(source.name, table, rows), ids)
     place = ", ".join(filter(None, [table.place, "its items" if has_no_columns else f"column {column}"]))
     log.info("read %s from %s, %s", count_of(len(outputs), "output"), source.name, place)
     return outputs
@@ -167,7 +169,7 @@ def _with_blank_rows(rows: Sequence[Row], table: Table, count: int) -> Sequence[
     return [by_number.get(number, Row(number, {})) for number in numbers]
 
 
-def _keys(table: Table, rows: Sequence[Row]) -> list[str] | None:
+def _keys(name: str, table: Table, rows: Sequence[Row]) -> list[str] | None:
     """Each row's id. lm-evaluation-harness has it inside `doc`, and the row's position in `doc_id`."""
     header = Header(table.columns)
     if id_column := header.find(*IDS):
@@ -177,4 +179,18 @@ def _keys(table: Table, rows: Sequence[Row]) -> list[str] | None:
         return [cell_text(document.get(id_key)) for document in documents]
     if position_column := header.find("docid"):
         return [cell_text(row.cells.get(position_column)) for row in rows]
+    for column in table.columns:
+        if column_key(column) in _POSITION_COLUMNS:
+            _warn_if_out_of_order(name, column, [cell_text(row.cells.get(column)) for row in rows])
     return None
+
+
+def _warn_if_out_of_order(name: str, column: str, positions: Sequence[str]) -> None:
+    """The numbers may be the data's rows, or those of a table that was shuffled to make the data."""
+    if counts_rows(positions) and list(positions) != sorted(positions, key=int):
+        log.warning(
+            "%s: the rows are scored in the file's order, but the numbers in %s are in another. "
+            "If those count the data's rows, name that column id.",
+            name,
+            f"the column {column}" if column.strip() else "the unnamed column",
+        )

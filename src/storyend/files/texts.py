@@ -16,7 +16,7 @@ from storyend.files.text_layouts import passages
 from storyend.storage.opening import Source
 
 _FIELD_SEPARATOR = re.compile(r"\t|\|\|\|")
-_LIST_MARK = re.compile(r"(\d{1,6}[.):]|[-*•]) +")
+_LIST_MARK = re.compile(r"((?:[Ss]tory )?\d{1,6}[.):]|[-*•]) +")
 
 
 def text_table(document: Document, layout: str, *, guess_titles: bool = True) -> Table:
