@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from huggingface_hub.utils.tqdm import tqdm
@@ -21,7 +22,8 @@ def watched_bar(model: str) -> type[tqdm]:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             self._is_watched = kwargs.get("name") == _BAR_OF_SAVED_BYTES
             self._bytes = 0  # a bar that is not shown does not count
-            super().__init__(*args, **kwargs)
+            initialise: Callable[..., None] = super().__init__  # the library gives it no types
+            initialise(*args, **kwargs)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
