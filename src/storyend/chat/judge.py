@@ -46,7 +46,7 @@ class ChatJudge:
 
     def _score(self, story: Story, ending: str) -> float:
         messages = judging_messages(story, ending)
-        sampling = Sampling(_RATING_TOKENS)
+        sampling = Sampling(_RATING_TOKENS, without_adapter=True)  # an adapter is trained to write, not to rate
         answer = ""
         for attempt in range(1, _ATTEMPTS + 1):
             reply = ""
