@@ -7,7 +7,7 @@ most of the backward pass and of its memory is saved.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -37,12 +37,13 @@ def reply_losses(network: Any, prompts: Sequence[Ids], replies: Sequence[Sequenc
     """For each of `replies[i]` after `prompts[i]`, its tokens' losses. `network` must use tree attention."""
     # A prompt's last token predicts the reply's first, so it is read with the reply.
     contexts = [list(prompt[:-1]) for prompt in prompts]
-    shared = _Prefix(commonprefix(contexts))  # noqa: RUF071
+    shared = _Prefix(_common_start(contexts))
     stories = [_Prefix(context[len(shared.ids) :], shared) for context in contexts]
     with torch.no_grad():
         _read(network, [shared, *stories], keep=1)
 
-    branches, targets = [], []
+    branches: list[_Prefix] = []
+    targets: list[int] = []
     for prompt, story, story_replies in zip(prompts, stories, replies, strict=True):
         for reply in story_replies:
             branches.append(_Prefix([prompt[-1], *reply[:-1]], story))
@@ -53,9 +54,15 @@ def reply_losses(network: Any, prompts: Sequence[Ids], replies: Sequence[Sequenc
     return [[next(by_reply) for _ in story_replies] for story_replies in replies]
 
 
+def _common_start(sequences: Sequence[Ids]) -> Ids:
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))
+    return [column[0] for column in columns]
+
+
 def _read(network: Any, prefixes: Sequence[_Prefix], *, keep: int) -> Tensor:
     """Fills the caches of `prefixes`, parents first. Returns the logits of the last `keep` tokens, or of all for 0."""
-    ids, positions = [], []
+    ids: list[int] = []
+    positions: list[int] = []
     for prefix in prefixes:
         ids += prefix.ids
         positions += range(prefix.start, prefix.start + len(prefix.ids))

@@ -27,7 +27,8 @@ def save_quiz(sink: Sink, quiz: Quiz) -> None:
         sink.write_objects(map(_row, quiz.items))
     else:
         rows = [_row(item) for item in quiz.items]
-        columns = list(max(rows, key=len))
+        widest = max(rows, key=len)
+        columns = list(widest)
         sink.write_table(columns, ([row.get(column) for column in columns] for row in rows))
 
 

@@ -43,6 +43,8 @@ class StorytellerConfig(AdaptedConfig):
     clues: bool = False
     # The weight of a loss that prefers the ending to `bad_ending`, by their mean log-probabilities.
     preference: float = Field(0.0, ge=0)
+    # Each token's loss is weighted by its probability to this power. 1 is dynamic fine-tuning (Wu et al. 2025).
+    focus: float = Field(0.0, ge=0, le=1)
 
 
 class Lesson(NamedTuple):
@@ -113,6 +115,8 @@ class Storyteller(Adapted):
             if bad:
                 margins.append(bad[0].mean() - good.mean())
         words = torch.cat(good_losses)
+        if self.training:  # the weighted loss is low for a very unlikely token too, so it cannot validate
+            words = words * torch.exp(-self.config.focus * words.detach())
         losses = {"words": Loss(words.sum(), len(words))}
         if self.config.preference:
             total = -logsigmoid(torch.stack(margins)).sum() if margins else words.new_zeros(())
