@@ -186,3 +186,16 @@ def test_a_storyteller_without_an_adapter_cannot_be_fine_tuned(cli, base, roc, t
     (tmp_path / "config.json").write_text(json.dumps(config))
     outcome = cli("train", "storyteller", "--from", tmp_path, "--train", roc, "--out", tmp_path / "next")
     assert outcome.refuses("no adapter", "Leave --from out")
+
+
+def test_focus_weights_each_token_by_its_probability_but_only_in_training(base):
+    from storyend.models.writers.storyteller import Storyteller
+    from storyend.pretrained.replies import reply_losses
+
+    stories = [storyend.Story(("Ann fell.",), ending="She rose.")]
+    model = Storyteller.prepare(Storyteller.Config(base=base, focus=1), stories, None)
+    (lesson,) = model.batch(stories)
+    [[losses]] = reply_losses(model.network, [lesson.prompt], [lesson.replies])
+    weighted = (losses * (-losses).exp()).sum().item()
+    assert model.train()([lesson], 0)["words"].total.item() == pytest.approx(weighted, rel=1e-3)
+    assert model.eval()([lesson], 0)["words"].total.item() == pytest.approx(losses.sum().item(), rel=1e-3)
