@@ -132,9 +132,8 @@ class Run:
         if self.processes.is_leader:
             claim.enter_context(claimed_folder(self.folder, plan | model.provenance(), resume=self.resume))
         model.for_training(self.hardware)
-        with self.hardware.autocast():  # a judge may run its frozen layers here, once for all epochs
-            stages = model.stages(records)
-            validation_examples = model.examples(validation) if validation else []
+        stages = model.stages(records)
+        validation_examples = model.examples(validation) if validation else []
         return partial(self._train_neural, model, training, stages, validation_examples)
 
     def _read_data(self, architecture: type[Model], training: Training) -> tuple[list[Record], list[Record]]:

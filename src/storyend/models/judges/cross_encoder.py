@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import accumulate, islice
@@ -30,6 +30,7 @@ from storyend.models.judges.diagnosis import (
     labels_of,
     level_loss,
 )
+from storyend.nn.hardware import Hardware
 from storyend.pretrained.encoder import Encoding, PairEncoder, label_signs
 from storyend.pretrained.hub import Base
 from storyend.pretrained.lora import layers_of
@@ -74,6 +75,7 @@ class CrossEncoder(AdaptedJudge):
         _, layers = layers_of(self.network)
         self.frozen = layers[: -config.layers]
         self.head: DiagnosisHead | None = None
+        self._autocast: Callable[[], AbstractContextManager[object]] = nullcontext
         self.extend(config)
 
     def extend(self, config: Any) -> None:
@@ -84,6 +86,10 @@ class CrossEncoder(AdaptedJudge):
             raise StoryEndError(f"diagnosis needs a base like BERT or DeBERTa, and {self.base.name} is not one.")
         width = self.network.config.hidden_size
         self.head = DiagnosisHead(ending_width=width, sentence_width=width)
+
+    def for_training(self, hardware: Hardware) -> None:
+        super().for_training(hardware)
+        self._autocast = hardware.autocast  # `examples` runs the frozen layers outside any step
 
     def items(self, stories: Sequence[Story]) -> list[Item]:
         return [Item.of(story, self._candidates(story)) for story in stories]
@@ -107,7 +113,8 @@ class CrossEncoder(AdaptedJudge):
         if cache_bytes > _MAX_CACHE_BYTES:
             return items
         for rows in like_lengths(lengths):
-            states = self.encoder.states_after(self.frozen[-1], [candidates[row].inputs.encoding for row in rows])
+            with self._autocast():
+                states = self.encoder.states_after(self.frozen[-1], [candidates[row].inputs.encoding for row in rows])
             for row, row_states in zip(rows, states, strict=True):
                 candidates[row] = replace(candidates[row], states=row_states)
         cached = iter(candidates)
