@@ -137,9 +137,9 @@ def test_a_full_disk_is_found_before_the_work(cli, base, tmp_path, monkeypatch):
     assert cli("write", toys.MARA, "--model", "storyteller", "--base", base).refuses("are needed", "STORYEND_CACHE")
 
 
-def test_another_base_is_refused_with_the_adapter_and_runs_without(cli, base):
-    assert cli("write", toys.MARA, "--model", "storyteller", "--base", base).refuses("does not fit", "storyteller-base")
-    assert storyend.load_writer("storyteller-base", base=base).name == "storyteller-base"
+def test_a_base_that_the_adapter_does_not_fit_is_refused(cli, base):
+    adapter = Path(__file__).parents[2] / "recipes" / "storyteller-stage-1"
+    assert cli("write", toys.MARA, "--model", adapter, "--base", base).refuses("does not fit", "Leave --base out")
 
 
 def test_without_the_network_it_says_how_to_bring_the_model(cli, tmp_path, monkeypatch):

@@ -167,6 +167,5 @@ def test_the_bundled_models_are_listed_and_fit_their_budget(cli):
         "logic",
         "mgcn-dp",
         "parser",
-        "storyteller",
     ]
     assert sum(model["megabytes"] for model in bundled) < 90

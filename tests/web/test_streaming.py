@@ -92,5 +92,4 @@ def test_the_default_models_list_compact_and_still_answer_to_best(upstream, monk
     writers = [served.name for served in pool.served if served.kind == "writer"]
     pool.close(1)
     assert (writers[0], "storyteller" in writers, "best" in writers) == ("openai:big", True, False)
-    assert "storyteller-base" not in writers
     assert pool.find("writer", "best").name == "compact"

@@ -54,10 +54,7 @@ def converted_adapter(folder: Path, base_file: Path) -> Path:
         try:
             write_adapter(arrays, config, draft)
         except ValueError as error:
-            raise StoryEndError(
-                f"the adapter in {folder} does not fit this base model. Leave --base out, "
-                "or pass --model storyteller-base to run the base without an adapter."
-            ) from error
+            raise StoryEndError(f"the adapter in {folder} does not fit this base model. Leave --base out.") from error
 
     return _made_once(target, convert)
 

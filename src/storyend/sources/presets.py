@@ -28,7 +28,6 @@ PRESETS = {
 # Released names, which work everywhere and are listed nowhere.
 ALIASES = {"best": "compact"}
 BEST_JUDGE = "cross-encoder"
-UNTUNED_STORYTELLER = "storyteller-base"  # a baseline, so the page's menu leaves it out
 
 
 def default_reviewer() -> str:

@@ -21,7 +21,7 @@ from storyend.options import Request
 from storyend.pretrained.extra import has_extra
 from storyend.progress import Abandoned, Step, watching
 from storyend.sources.base import Loaded, LoadOptions
-from storyend.sources.presets import ALIASES, BEST_JUDGE, UNTUNED_STORYTELLER, find_preset
+from storyend.sources.presets import ALIASES, BEST_JUDGE, find_preset
 from storyend.sources.table import load, needs_extra
 from storyend.web.batching import SLICE, Batcher
 from storyend.web.schemas import ServedModel
@@ -139,7 +139,7 @@ class ModelPool:
                 self._add(loaded.name, kind, loaded)
         if not models and has_extra():
             for info in self._bundled.values():
-                if needs_extra(info.name) and info.name != UNTUNED_STORYTELLER:
+                if needs_extra(info.name):
                     self._add(info.name, "writer" if info.kind == "writer" else "judge", None)
 
     def _add(self, name: str, kind: ServedKind, loaded: Loaded | None) -> None:
