@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
 from scipy.special import logit
 
 import storyend
 from benchmarks.judge_quality import ACCEPTED, rows_of
+from storyend.metrics.calibration import logistic_line
 from storyend.storage import checkpoint
 
 LINE = "head.fit_line"
@@ -32,17 +32,10 @@ def logits_and_labels(folder):
     return np.array(logits), np.array(labels)
 
 
-def best_correction(logits, labels):
-    def loss(line):
-        corrected = line[0] * logits + line[1]
-        return (np.logaddexp(0, corrected) - labels * corrected).sum()
-
-    return minimize(loss, [1.0, 0.0], bounds=[(0.01, None), (None, None)]).x
-
-
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    scale, shift = best_correction(*logits_and_labels(folder))
+    logits, labels = logits_and_labels(folder)
+    scale, shift = logistic_line(logits, labels, np.ones(len(labels)))
     weights, notes = checkpoint.read_tensors(folder / checkpoint.WEIGHTS)
     slope, intercept = weights[LINE].tolist()
     weights[LINE] = torch.tensor([scale * slope, scale * intercept + shift], dtype=weights[LINE].dtype)

@@ -31,10 +31,8 @@ def best_scale(outcomes: Sequence[Outcome]) -> float:
 def best_line(outcomes: Sequence[Outcome]) -> tuple[float, float]:
     """Platt scaling: the slope and intercept from one ending's score to the logit of its being right.
 
-    A story's wrong endings together weigh as much as its right one. The slope is positive, so the order is kept.
+    A story's wrong endings together weigh as much as its right one.
     """
-    from scipy.optimize import minimize  # slow to import, and only training needs it
-
     right_scores = []
     wrong_scores: list[float] = []
     wrong_weights: list[float] = []
@@ -46,9 +44,17 @@ def best_line(outcomes: Sequence[Outcome]) -> tuple[float, float]:
     weights = np.array([1.0] * len(right_scores) + wrong_weights)
     doubt = 1 / (len(outcomes) + 2)  # Platt's targets, which keep a handful of right answers from being certainty
     targets = np.array([1 - doubt] * len(right_scores) + [doubt] * len(wrong_scores))
+    return logistic_line(all_scores, targets, weights)
+
+
+def logistic_line(
+    scores: NDArray[np.float64], targets: NDArray[np.float64], weights: NDArray[np.float64]
+) -> tuple[float, float]:
+    """The slope and intercept of a weighted logistic regression. The slope is positive, so the order is kept."""
+    from scipy.optimize import minimize  # slow to import, and only training needs it
 
     def loss(line: NDArray[np.float64]) -> float:
-        logits = line[0] * all_scores + line[1]
+        logits = line[0] * scores + line[1]
         return float(weights @ (np.logaddexp(0, logits) - targets * logits))
 
     slope, intercept = minimize(loss, [1.0, 0.0], bounds=[(0.01, None), (None, None)]).x

@@ -57,19 +57,22 @@ class PairEncoder:
 
     def encode(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
         """Tokenises pairs of texts. A pair that is too long is truncated from the left."""
-        encoded = self._tokenize(pairs)
-        encodings = []
-        for index in range(len(pairs)):
-            encodings.append({name: rows[index] for name, rows in encoded.items()})
-        return encodings
+        return self._encodings(self._tokenize(pairs))
 
-    def token_ends(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
-        """For each token of `encode`, the index of its last character in the pair's first text, or -1 if not in it."""
+    def encode_with_ends(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Encoding], list[list[int]]]:
+        """`encode`, and for each token the index of its last character in the pair's first text, or -1 if not in it."""
+        encoded = self._tokenize(pairs)
         ends = []
-        for encoding in self._tokenize(pairs).encodings:
+        for encoding in encoded.encodings:
             spans = zip(encoding.sequence_ids, encoding.offsets, strict=True)
             ends.append([stop - 1 if text == 0 else -1 for text, (_, stop) in spans])
-        return ends
+        return self._encodings(encoded), ends
+
+    def _encodings(self, encoded: Any) -> list[Encoding]:
+        encodings = []
+        for index in range(len(encoded["input_ids"])):
+            encodings.append({name: rows[index] for name, rows in encoded.items()})
+        return encodings
 
     def _tokenize(self, pairs: Sequence[tuple[str, str]]) -> Any:
         first, second = map(list, zip(*pairs, strict=True))

@@ -239,7 +239,7 @@ def _first_occurrences(sequences: Sequence[Ids]) -> list[int]:
     """
     indices: list[int] = []
     for previous, ids in pairwise([(), *sequences]):
-        shared = _common_prefix_length(previous, ids)
+        shared = common_prefix_length(previous, ids)
         start = len(indices)
         previous_start = start - len(previous)
         indices += indices[previous_start : previous_start + shared]
@@ -247,7 +247,7 @@ def _first_occurrences(sequences: Sequence[Ids]) -> list[int]:
     return indices
 
 
-def _common_prefix_length(first: Ids, second: Ids) -> int:
+def common_prefix_length(first: Ids, second: Ids) -> int:
     for position, (one, other) in enumerate(zip(first, second, strict=False)):
         if one != other:
             return position

@@ -7,16 +7,14 @@ most of the backward pass and of its memory is saved.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, scaled_dot_product_attention
 
+from storyend.pretrained.language import Ids, common_prefix_length
 from storyend.pretrained.trees import Layer, run_packed
-
-Ids = Sequence[int]
 
 
 class _Prefix:
@@ -37,8 +35,9 @@ def reply_losses(network: Any, prompts: Sequence[Ids], replies: Sequence[Sequenc
     """For each of `replies[i]` after `prompts[i]`, its tokens' losses. `network` must use tree attention."""
     # A prompt's last token predicts the reply's first, so it is read with the reply.
     contexts = [list(prompt[:-1]) for prompt in prompts]
-    shared = _Prefix(_common_start(contexts))
-    stories = [_Prefix(context[len(shared.ids) :], shared) for context in contexts]
+    shared_length = min(common_prefix_length(contexts[0], context) for context in contexts)
+    shared = _Prefix(contexts[0][:shared_length])
+    stories = [_Prefix(context[shared_length:], shared) for context in contexts]
     with torch.no_grad():
         _read(network, [shared, *stories], keep=1)
 
@@ -52,11 +51,6 @@ def reply_losses(network: Any, prompts: Sequence[Ids], replies: Sequence[Sequenc
     losses = cross_entropy(logits, torch.tensor(targets, device=logits.device), reduction="none")
     by_reply = iter(losses.split([len(branch.ids) for branch in branches]))
     return [[next(by_reply) for _ in story_replies] for story_replies in replies]
-
-
-def _common_start(sequences: Sequence[Ids]) -> Ids:
-    columns = takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))
-    return [column[0] for column in columns]
 
 
 def _read(network: Any, prefixes: Sequence[_Prefix], *, keep: int) -> Tensor:

@@ -96,9 +96,12 @@ class CrossEncoder(AdaptedJudge):
 
     def _candidates(self, story: Story) -> list[Candidate]:
         pairs = [(str(story), ending) for ending in story.candidates]
-        token_ends = self.encoder.token_ends(pairs) if self.head else [[] for _ in pairs]
+        if self.head:
+            encodings, token_ends = self.encoder.encode_with_ends(pairs)
+        else:
+            encodings, token_ends = self.encoder.encode(pairs), [[] for _ in pairs]
         candidates = []
-        for encoding, ends, labels in zip(self.encoder.encode(pairs), token_ends, labels_of(story), strict=True):
+        for encoding, ends, labels in zip(encodings, token_ends, labels_of(story), strict=True):
             candidates.append(Candidate(Inputs(encoding, _places(story, ends), labels), len(encoding["input_ids"])))
         return candidates
 
@@ -195,7 +198,7 @@ class CrossEncoder(AdaptedJudge):
 
 
 def _places(story: Story, token_ends: Sequence[int]) -> list[int]:
-    """The `places` of `Inputs`, from `PairEncoder.token_ends`."""
+    """The `places` of `Inputs`, from `PairEncoder.encode_with_ends`."""
     next_starts = list(accumulate(len(sentence) + 1 for sentence in story.sentences))
     places = []
     for end in token_ends:
