@@ -33,6 +33,13 @@ def enter(page, control):
     page.keyboard.press("Enter")
 
 
+def enter_place(page, name):
+    """The place changes a moment after the key, and until then a button's name may find the old place's."""
+    link = page.get_by_role("link", name=name)
+    enter(page, link)
+    expect(link).to_have_attribute("aria-current", "page")
+
+
 def choose_file(page, label, file):
     with page.expect_file_chooser() as chooser:
         tab_to(page, page.get_by_label(label))
@@ -77,7 +84,7 @@ def test_a_story_is_ended(page):
 
 
 def test_a_class_is_reviewed(page):
-    enter(page, page.get_by_role("link", name="Review a class"))
+    enter_place(page, "Review a class")
     enter(page, button(page, "The fair"))
     tab_to(page, page.get_by_label("The pupils' endings"))
     page.keyboard.insert_text(f"Ann\tShe won.\nBo\t\n{'Long' * 30}\tSmoke filled the kitchen.")
@@ -89,7 +96,7 @@ def test_a_class_is_reviewed(page):
 
 
 def test_a_quiz_is_made(page):
-    enter(page, page.get_by_role("link", name="Make a quiz"))
+    enter_place(page, "Make a quiz")
     enter(page, button(page, "Four examples"))
     tab_to(page, page.get_by_label("Wrong endings by"))
     page.keyboard.press("ArrowDown")
