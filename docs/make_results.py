@@ -25,11 +25,11 @@ def renewed(page):
 
 
 def ship(folder):
-    """Copies every record, and the first seed's outputs. Other authors' published outputs are not redistributed."""
+    """Copies the records, their losses and the first seed's outputs, but not the outputs that others published."""
     SHIPPED.mkdir(exist_ok=True)
     for path in Path(folder).iterdir():
         row = Recipe().rows.get(path.name.removesuffix(".txt.xz"))
-        if path.suffix == ".json" or (row and not row.outputs):
+        if path.name.endswith((".json", ".losses.xz")) or (row and not row.outputs):
             shutil.copy(path, SHIPPED)
 
 

@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 
 import pytest
@@ -53,6 +54,10 @@ def test_rows_are_trained_once_and_written_in_every_form(ask, tmp_path):
     assert ("p" in seq2seq["figures"]["bleu2"], "p" in mgcn["figures"]["bleu2"]) == (True, False)
     scored = storyend.evaluate(tmp_path / "data" / "a.csv", model=tmp_path / "out" / "runs" / "seq2seq" / "seed-0")
     assert seq2seq["figures"]["bleu2"]["value"] == scored.systems[0].metrics["bleu2"].value
+    for row in (seq2seq, mgcn):
+        assert row["perplexity"]["value"] == pytest.approx(math.exp(row["validation"]["words"]), rel=0.02)
+    assert ("p" in seq2seq["perplexity"], "p" in mgcn["perplexity"]) == (True, False)
+    assert "| validation perplexity | its 95% interval | its p |" in first.out
     assert (tmp_path / "out" / "writers.png").read_bytes().startswith(b"\x89PNG")
     assert r"\begin{tabular}" in (tmp_path / "out" / "writers.tex").read_text()
 
@@ -60,11 +65,19 @@ def test_rows_are_trained_once_and_written_in_every_form(ask, tmp_path):
     assert "1 of 2 runs are finished" in again.err
     assert "validation:" not in again.err
     assert table(tmp_path, "relations")["rows"][1]["arcs removed"] > len(toys.roc_rows())
+    assert len({row["perplexity"]["value"] for row in table(tmp_path, "relations")["rows"]}) == 2
 
     assert ask("cases", "--only", "seq2seq", "--story", 2).status == 0
     (case,) = table(tmp_path, "cases")["cases"]
     assert (case["reference"], case["endings"]["seq2seq"]) == (toys.roc_rows()[1][-1], scored.systems[0].outputs[1])
     assert ask("writers", "--only", "seq2seq", "--set", "epochs=3").refuses("different settings", "--out")
+
+
+def test_the_long_budget_trains_four_times_as_long_and_changes_no_size(ask, tmp_path):
+    assert ask("relations", "--only", "mgcn-dp", "--only", "without-det", "--budget", "long").status == 0
+    trained, variant = table(tmp_path, "relations")["rows"]
+    assert (trained["settings"]["epochs"], trained["settings"]["width"], variant["minutes"]) == (8, 16, None)
+    assert ask("relations", "--only", "mgcn-dp").refuses("different budget", "--out")
 
 
 def test_an_unfinished_row_resumes(ask, tmp_path, monkeypatch):

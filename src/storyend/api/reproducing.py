@@ -34,7 +34,7 @@ def reproduce(
         table: `writers`, `ablations`, `relations`, `cases`, `judges` or `judge-ablations`.
         data: The folder of the downloaded corpora, under any file names.
         out: The folder for the runs and the table.
-        budget: `cpu`, or `paper` for the published sizes.
+        budget: `cpu`; `long`, which trains the writers four times as long; or `paper` for the published sizes.
         only: The rows to run. By default, all.
         seeds: How many times each row is trained.
         recipe: A TOML file with rows of your own.

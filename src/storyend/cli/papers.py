@@ -22,7 +22,7 @@ def reproduce(
     ],
     data: Annotated[str, Option(metavar="DIR", help="The downloads, under any names.")],
     out: Annotated[str, Option(metavar="DIR", help="Gets the runs and the table. Name it again to go on.")],
-    budget: Annotated[str, Option(metavar="cpu|paper", help="The paper's sizes need a GPU.")] = "cpu",
+    budget: Annotated[str, Option(metavar="cpu|long|paper", help="The paper's sizes need a GPU.")] = "cpu",
     only: Annotated[list[str] | None, Option(metavar="ROW", help="Run this row alone; may be repeated.")] = None,
     seeds: Annotated[int, Option(metavar="N", help="Train each row this many times.")] = 1,
     recipe: Annotated[str | None, Option(metavar="FILE", help="Rows of your own, in TOML.")] = None,

@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import TypedDict
 
 from storyend.metrics.table import Column, metric_column
+from storyend.papers import perplexity
 from storyend.papers.recipes import REFERENCE_ROWS, Recipe
 from storyend.papers.results import Record, Results
 from storyend.records import Score, Story
@@ -90,6 +91,8 @@ def notes(data: TableData) -> list[str]:
         lines.append(f"p is a paired bootstrap test against the row {REFERENCE_ROWS[data['task']]}.")
     if any("p_adjusted" in row["figures"][main_metric] for row in data["rows"]):
         lines.append("p is adjusted for the number of rows that were tested against it.")
+    if any(map(perplexity.recorded_perplexity, data["rows"])):
+        lines.append("Perplexity is per word. It is not comparable for a model that writes subwords, or copies words.")
 
     titles_by_cpu: dict[str, list[str]] = {}
     for row in data["rows"]:
@@ -185,6 +188,7 @@ def _row_cells(row: Record, task: str) -> dict[str, str]:
         **_metric_cells(row, ["bleu1"]),
         f"paper's {metric_column('bleu1').title}": _number_cell(published.get("bleu1"), f".{_PAPER_DIGITS}f"),
         **_metric_cells(row, ["bleu4", "distinct2", "length_ratio"]),
+        **_perplexity_cells(row),
         "arcs removed": _number_cell(row.get("arcs removed"), ","),
         "million parameters": _number_cell(million_parameters, ",.2f"),
         "training minutes": _number_cell(row.get("minutes"), ".1f"),
@@ -198,6 +202,16 @@ def _metric_cells(row: Record, metrics: Sequence[str]) -> dict[str, str]:
         value = row["figures"].get(metric, {}).get("value")
         cell_by_title[column.title] = column.format(value)
     return cell_by_title
+
+
+def _perplexity_cells(row: Record) -> dict[str, str]:
+    column = Column(perplexity.TITLE, digits=1, headline=False)
+    score = perplexity.recorded_perplexity(row)
+    return {
+        column.title: column.format(score.value) if score else "",
+        f"its {INTERVAL_TITLE}": interval_cell(score, column) if score and score.low else "",
+        "its p": p_cell(score) if score else "",
+    }
 
 
 def _seeds_cell(values: Sequence[float], column: Column) -> str:

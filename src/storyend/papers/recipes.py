@@ -12,7 +12,8 @@ from storyend.errors import StoryEndError, suggest
 from storyend.settings import Settings
 from storyend.storage.opening import FileName, read_toml
 
-BUDGETS = ("cpu", "paper")
+# The keys of a section that apply at each budget, in order.
+BUDGETS = {"cpu": ("settings", "cpu"), "long": ("settings", "cpu", "long"), "paper": ("settings", "paper")}
 REFERENCE_ROWS = {"stories": "mgcn-dp", "cloze": "logic"}  # what each row's paired test is against
 _SECTIONS = ("tables", "shared", "rows", "data")
 
@@ -35,12 +36,13 @@ class Table(Settings):
 class SharedSettings(Settings):
     """A `[shared.NAME]` section.
 
-    `settings` apply at every budget, and `cpu` and `paper` only at theirs. `inputs` maps a setting to the kinds of
-    data whose files are its value.
+    `settings` apply at every budget, and `cpu` and `paper` only at theirs. `long` has what that budget changes in
+    `cpu`. `inputs` maps a setting to the kinds of data whose files are its value.
     """
 
     settings: dict[str, object] = Field(default_factory=dict)
     cpu: dict[str, object] = Field(default_factory=dict)
+    long: dict[str, object] = Field(default_factory=dict)
     paper: dict[str, object] = Field(default_factory=dict)
     inputs: dict[str, str | list[str]] = Field(default_factory=dict)
 
@@ -109,8 +111,8 @@ class Recipe:
         """The training settings of the row `name` at `budget`, which is one of `BUDGETS`."""
         settings: dict[str, object] = {}
         for layer in self.layers(name):
-            settings.update(layer.settings)
-            settings.update(getattr(layer, budget))
+            for key in BUDGETS[budget]:
+                settings.update(getattr(layer, key))
         return settings
 
     def inputs(self, name: str) -> dict[str, str | list[str]]:

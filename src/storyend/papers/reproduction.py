@@ -11,6 +11,7 @@ from storyend.evaluation.tasks import TASKS, Task
 from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
 from storyend.papers.inputs import SOURCES
+from storyend.papers.perplexity import are_paired, perplexities
 from storyend.papers.publishing import FLOORS, publish, publish_cases
 from storyend.papers.recipes import REFERENCE_ROWS
 from storyend.papers.results import Record, Results
@@ -49,12 +50,15 @@ class Reproduction:
         self._announce(jobs, pending)
         for job in pending:
             log.info("row %s, seed %d", job.name, job.seed)
-            record, outputs = job.run(task)
-            scored = {"signature": task.signature(), "figures": _figures_alone(task, outputs)}
-            self.results.save(record | scored, outputs)
+            record, outputs, losses = job.run(task)
+            scored: Record = {"signature": task.signature(), "figures": _figures_alone(task, outputs)}
+            if losses:
+                scored["perplexity"] = perplexities([losses])[0].to_dict()
+            self.results.save(record | scored, outputs, losses)
 
         finished = [name for name in self.row_names if self._is_finished(Job(self.bench, name), task, strict=False)]
         self._compare(task, finished)
+        self._compare_perplexities(finished)
         if self.bench.recipe.tables[self.table].shows:
             files = publish_cases(self.bench.recipe, self.table, self.results, task.records, cases, self.bench.out)
         else:
@@ -139,6 +143,16 @@ class Reproduction:
                 self.results.save(record | {"figures": _figures(system.metrics)})
             floors = {floor.name: _figures(floor.metrics) for floor in report.floors}
         self.results.save({"row": FLOORS[self.bench.task], "seed": 0, "signature": task.signature(), "floors": floors})
+
+    def _compare_perplexities(self, finished: Sequence[str]) -> None:
+        """Stores paired tests against the paper's own model, for the rows that split the endings as it does."""
+        reference_row = REFERENCE_ROWS[self.bench.task]
+        losses = {name: self.results.losses(name) for name in (reference_row, *finished)}
+        if not losses[reference_row]:
+            return
+        paired = {name: row for name, row in losses.items() if are_paired(row, losses[reference_row])}
+        for name, score in zip(paired, perplexities(list(paired.values())), strict=True):
+            self.results.save((self.results.record(name) or {}) | {"perplexity": score.to_dict()})
 
 
 def _figures(scores: Mapping[str, Score]) -> Record:

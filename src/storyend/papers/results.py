@@ -32,6 +32,13 @@ _TEST_SETS = {
 }
 
 
+class EndingLoss(NamedTuple):
+    """A validation ending's negative log-probability, and its length."""
+
+    nats: float
+    tokens: int
+
+
 class Results:
     """The records and outputs in `folder`, by the row's name and the seed."""
 
@@ -59,21 +66,36 @@ class Results:
 
     def outputs(self, row: str, seed: int = 0) -> list[str]:
         """The row's output for each test item."""
-        name = f"{_file_stem(row, seed)}.txt.xz"
+        return self._read_lines(f"{_file_stem(row, seed)}.txt.xz")
+
+    def losses(self, row: str) -> list[EndingLoss]:
+        """The first seed's loss on each validation ending. Only a word-level writer has any."""
+        name = f"{row}.losses.xz"
+        if not (self.folder / name).exists():
+            return []
+        with checkpoint.reading(self.folder, name):
+            return [EndingLoss(float(nats), int(tokens)) for nats, tokens in map(str.split, self._read_lines(name))]
+
+    def save(self, record: Record, outputs: Sequence[str] | None = None, losses: Sequence[EndingLoss] = ()) -> None:
+        """Stores `record` under its row and seed, with its `outputs` and `losses` if they are given."""
+        stem = _file_stem(record["row"], record["seed"])
+        make_folder(self.folder)
+        if outputs is not None:
+            self._write_lines(f"{stem}.txt.xz", outputs)
+        if losses:
+            self._write_lines(f"{stem}.losses.xz", [f"{nats:.3f} {tokens}" for nats, tokens in losses])
+        # The record is written last, because it is what marks the row as finished.
+        write_json(self.folder / f"{stem}.json", record)
+
+    def _read_lines(self, name: str) -> list[str]:
         with checkpoint.reading(self.folder, name):
             text = lzma.decompress((self.folder / name).read_bytes()).decode()
         return text.split("\n")[:-1]
 
-    def save(self, record: Record, outputs: Sequence[str] | None = None) -> None:
-        """Stores `record` under its row and seed, with its `outputs` if they are given."""
-        stem = _file_stem(record["row"], record["seed"])
-        make_folder(self.folder)
-        if outputs is not None:
-            text = "".join(f"{output}\n" for output in outputs)
-            with replacing(self.folder / f"{stem}.txt.xz") as draft:
-                draft.write_bytes(lzma.compress(text.encode()))
-        # The record is written last, because it is what marks the row as finished.
-        write_json(self.folder / f"{stem}.json", record)
+    def _write_lines(self, name: str, lines: Sequence[str]) -> None:
+        text = "".join(f"{line}\n" for line in lines)
+        with replacing(self.folder / name) as draft:
+            draft.write_bytes(lzma.compress(text.encode()))
 
 
 def _file_stem(row: str, seed: int) -> str:

@@ -19,14 +19,16 @@ from storyend.evaluation.tasks import Task
 from storyend.files.knowledge import read_triples
 from storyend.files.options import ReadOptions
 from storyend.files.outputs import read_outputs
+from storyend.files.reading import Reading
 from storyend.models.adapted import Adapted
 from storyend.models.table import architecture_class
 from storyend.models.writers.mgcn_dp import MgcnDp
+from storyend.models.writers.word_writer import WordWriter
 from storyend.nn.hardware import Hardware
 from storyend.options import Request
 from storyend.papers.inputs import SOURCES
 from storyend.papers.recipes import Recipe, Row
-from storyend.papers.results import Record
+from storyend.papers.results import EndingLoss, Record
 from storyend.pretrained.extra import has_extra
 from storyend.records import Story
 from storyend.sources.base import Loaded, LoadOptions
@@ -41,7 +43,8 @@ from storyend.training.run import Run
 
 DATA = {"stories": ("roc-train", "roc-validation", "roc-test"), "cloze": ("cloze-validation", None, "cloze-test")}
 _DONE = "done.json"  # the settings of a training that ran to its end
-_PAPER_TIMES = 40  # ten times the epochs, at four times the size
+# A writer's training time, relative to the cpu budget's. The paper has ten times the epochs, at four times the size.
+_TIME_FACTORS = {"long": 4, "paper": 40}
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,8 @@ class Job:
 
     @property
     def parent(self) -> Job | None:
-        """At the cpu budget a variant is its parent's weights, run with the changed settings."""
-        reuses = self.row.variant_of and self.bench.budget == "cpu"
+        """Below the paper's budget, a variant is its parent's weights, run with the changed settings."""
+        reuses = self.row.variant_of and self.bench.budget != "paper"
         return Job(self.bench, self.row.variant_of or "", self.seed) if reuses else None
 
     @property
@@ -90,10 +93,10 @@ class Job:
 
     @property
     def minutes(self) -> float:
-        if self.bench.budget == "cpu" or not self.architecture:
+        if self.bench.budget == "cpu" or self.parent or not self.architecture:
             return self.row.minutes
         cpu_minutes = self.bench.recipe.rows[self.row.variant_of or self.name].minutes
-        return cpu_minutes * (_PAPER_TIMES if self.bench.task == "stories" else 2)
+        return cpu_minutes * (_TIME_FACTORS[self.bench.budget] if self.bench.task == "stories" else 2)
 
     def lacks(self) -> list[str]:
         """Where to get what is missing. Word vectors help, but a row can do without."""
@@ -137,12 +140,14 @@ class Job:
         }
         return dict(json.loads(json.dumps(described)))
 
-    def run(self, task: Task[Story]) -> tuple[Record, list[str]]:
+    def run(self, task: Task[Story]) -> tuple[Record, list[str], list[EndingLoss]]:
+        """The row's record, its outputs on the test set, and its losses on the validation set."""
         if self.row.outputs:
             file, ids = self.bench.files[self.row.outputs], [story.id for story in task.records]
-            return self.described(task), read_outputs(file, ids, choices=self.bench.task == "cloze")
+            return self.described(task), read_outputs(file, ids, choices=self.bench.task == "cloze"), []
         loaded = load(self.row.model or self._trained(), self.bench.load_options)
         facts = self._facts(loaded.require(task.wants), task)
+        losses = self._validation_losses(loaded)
         if isinstance(loaded, TorchModel):
             loaded.model.for_inference(loaded.hardware)
         task.write_options = {"seed": self.seed, **self.row.write}
@@ -153,7 +158,15 @@ class Job:
             outputs.append(output)
             self.bench.on_step(len(outputs), len(task.records))
         facts["test minutes"] = round((time.process_time() - started) / 60, 1)
-        return self.described(task) | facts, outputs
+        return self.described(task) | facts, outputs, losses
+
+    def _validation_losses(self, loaded: Loaded) -> list[EndingLoss]:
+        file = self.bench.files.get("roc-validation")
+        if not (file and isinstance(loaded, TorchModel) and isinstance(loaded.model, WordWriter)):
+            return []
+        stories = list(Reading(file, ReadOptions(), references=True).records(announce=False))
+        with loaded.hardware.inference():
+            return [EndingLoss(*loss) for loss in loaded.model.ending_losses(stories)]
 
     def _trained(self) -> Path:
         bench = self.bench

@@ -34,6 +34,7 @@ from storyend.text.words import unknown_share
 
 log = logging.getLogger(__name__)
 _PARSER_FOLDER = "parser"  # in a checkpoint whose parser is not the bundled one
+_LOSS_BATCH = 128  # stories
 
 
 class Batch(NamedTuple):
@@ -169,6 +170,17 @@ class WordWriter(NeuralModel, StepWriter):
         encoded = self.network.encode(batch.plots)
         losses = self.network.losses(encoded, batch.inputs, batch.targets, batch.endings)
         return {"words": Loss(losses.sum(), len(losses))}
+
+    def ending_losses(self, stories: Sequence[Story]) -> list[tuple[float, int]]:
+        """For each story's own ending, its negative log-probability in nats, and its number of tokens."""
+        examples = self.examples(stories)
+        results = []
+        for start in range(0, len(examples), _LOSS_BATCH):
+            batch = self.batch(examples[start : start + _LOSS_BATCH])
+            losses = self.network.losses(self.network.encode(batch.plots), batch.inputs, batch.targets, batch.endings)
+            for ending in losses.split(batch.endings.lengths.tolist()):
+                results.append((ending.sum().item(), len(ending)))
+        return results
 
     def passages(self, stories: Sequence[Story]) -> list[Passage]:
         """Parses `stories`, without their endings."""
