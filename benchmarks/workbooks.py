@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from xlsxwriter import Workbook
@@ -14,15 +13,24 @@ from benchmarks.common import STORY, Result, at_most, median_seconds
 
 
 def run(scratch: Path) -> Iterator[Result]:
-    tasks = []
-    for rows in (5_000, 50_000):
-        file = scratch / f"{rows}.xlsx"
-        _save_class_list(file, rows)
-        tasks.append(partial(storyend.write_file, file, output=scratch / "endings.xlsx", model=_fixed_ending))
-    few_seconds, many_seconds = median_seconds(tasks, rounds=3)
+    # The small one is written ten times in a row, so that both timings are as long, and as open to a pause.
+    tasks = [_task(scratch, 5_000, repeats=10), _task(scratch, 50_000, repeats=1)]
+    ten_small_seconds, many_seconds = median_seconds(tasks, rounds=3)
+    few_seconds = ten_small_seconds / 10
     yield Result("a workbook of 50,000 rows, seconds without a model", f"{many_seconds:.1f}")
     growth = many_seconds / few_seconds
     yield at_most("a workbook of 50,000 rows, time vs 5,000", growth, limits.MAX_WORKBOOK_TIME_GROWTH)
+
+
+def _task(scratch: Path, rows: int, repeats: int) -> Callable[[], None]:
+    file = scratch / f"{rows}.xlsx"
+    _save_class_list(file, rows)
+
+    def write() -> None:
+        for _ in range(repeats):
+            storyend.write_file(file, output=scratch / "endings.xlsx", model=_fixed_ending)
+
+    return write
 
 
 def _fixed_ending(story: storyend.Story) -> str:
