@@ -20,9 +20,8 @@ CONTROLS = """() => [...document.querySelectorAll("a, button, input, select, tex
 
 
 def tab_to(page, control):
-    handle = control.element_handle()
     for _ in range(100):
-        if handle.evaluate("control => control === document.activeElement"):
+        if control.evaluate("control => control === document.activeElement"):
             return
         page.keyboard.press("Tab")
     raise AssertionError(f"the keyboard does not reach {control}")
