@@ -57,6 +57,9 @@ class UntunedLm(Lm, JudgeModel):
             return super().words_read(story)
         return self.language.words_kept(str(story), room=self.language.ending_room)
 
+    def cuts_ending(self, story: Story, ending: str) -> bool:
+        return self.language.cuts_ending(ending)
+
 
 class UntunedNli(CrossEncoder, PairModel):
     """Judges by entailment less contradiction."""

@@ -148,6 +148,10 @@ class LanguageModel:
         body = self.encode(text)[-max(available, 1) :]
         return [*head, *body, *tail]
 
+    def cuts_ending(self, ending: str) -> bool:
+        """Whether a judge would score only the start of `ending`."""
+        return len(self.encode(f" {ending}")) > self.ending_room
+
     def words_kept(self, text: str, *, room: int) -> int | None:
         """Roughly how many words of `text` are left by `prompt` with this `room`, or `None` if all are."""
         all_tokens = len(self.encode(text))

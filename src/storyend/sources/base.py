@@ -46,7 +46,7 @@ class Loaded:
 
     # Whether an ending that fails a check ranks last. A baseline, or a user's own code, must show what it does alone.
     defers_to_checks = False
-    # `logic` and `cross-encoder` as shipped, which read only English.
+    # The bundled judges read only English.
     is_bundled_judge = False
 
     def __init__(

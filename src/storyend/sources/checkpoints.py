@@ -23,11 +23,17 @@ def from_checkpoint(name: str, options: LoadOptions) -> Loaded:
     folder = find_checkpoint(name)
     if folder is None:
         raise StoryEndError(f"there is no checkpoint named {name}. Name a folder that `storyend train` wrote.")
-    if checkpoint.read_manifest(folder).architecture == "storyteller" and not options.trainable:
+    if is_storyteller(name) and not options.trainable:
         return from_storyteller(name, folder, options)
     from storyend.sources.torch_models import load_torch
 
     return load_torch(name, folder, options, lambda hardware: _read(name, folder, hardware, options))
+
+
+def is_storyteller(name: str) -> bool:
+    """Whether `name` is a checkpoint that llama.cpp runs as a chat model. Nothing is loaded."""
+    folder = find_checkpoint(name)
+    return folder is not None and checkpoint.read_manifest(folder).architecture == "storyteller"
 
 
 def _read(name: str, folder: Path, hardware: Hardware, options: LoadOptions) -> TorchModel:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,6 @@ from storyend.errors import StoryEndError
 from storyend.models.adapted import Adapted
 from storyend.models.base import Model, NeuralModel
 from storyend.models.judges.base import JudgeModel, PairModel
-from storyend.models.judges.cross_encoder import CrossEncoder
-from storyend.models.judges.ftlm import Ftlm
 from storyend.models.parser import ParserModel
 from storyend.models.untuned import UntunedLm
 from storyend.models.writers.base import StepWriter, WriterModel
@@ -33,7 +31,6 @@ _FAR_LONGER = 3  # times the mean length of the training stories
 _MANY_UNKNOWN = 0.3
 _SOME_UNKNOWN = 0.12
 _CHECKED_ARCHITECTURES = ("logic", "cross-encoder", "hf:")
-_BUNDLED_JUDGES = (checkpoint.BUNDLED / "logic", checkpoint.BUNDLED / "cross-encoder")
 
 
 class _SearchProposer:
@@ -113,7 +110,7 @@ class TorchModel(Loaded):
         self.architecture = architecture
         self.record = record
         self.defers_to_checks = architecture in _CHECKED_ARCHITECTURES
-        self.is_bundled_judge = folder in _BUNDLED_JUDGES
+        self.is_bundled_judge = scorer is not None and folder.parent == checkpoint.BUNDLED
 
     def running(self) -> AbstractContextManager[None]:
         """The context in which to call `model` directly."""
@@ -159,13 +156,7 @@ class TorchModel(Loaded):
         return tuple(caveats)
 
     def cuts_ending(self, story: Story, ending: str) -> bool:
-        model = self.model
-        if isinstance(model, UntunedLm | Ftlm):
-            return len(model.language.encode(f" {ending}")) > model.language.ending_room
-        if not isinstance(model, CrossEncoder) or model.words_read(replace(story, candidates=(ending,))) is None:
-            return False
-        # The tokenizer shortens whichever text is the longer. A pair has up to 4 special tokens.
-        return len(model.encoder.tokenizer.tokenize(ending, verbose=False)) > (model.encoder.context - 4) // 2
+        return isinstance(self.model, JudgeModel) and self.model.cuts_ending(story, ending)
 
     def advice(self, story: Story) -> str | None:
         if self.name != "mgcn-dp" or not isinstance(self.model, WriterModel):

@@ -21,6 +21,7 @@ from storyend.options import Request
 from storyend.pretrained.extra import has_extra
 from storyend.progress import Abandoned, Step, watching
 from storyend.sources.base import Loaded, LoadOptions
+from storyend.sources.checkpoints import is_storyteller
 from storyend.sources.presets import ALIASES, BEST_JUDGE, find_preset
 from storyend.sources.table import load, needs_extra
 from storyend.web.batching import SLICE, Batcher
@@ -95,6 +96,10 @@ class Served:
             return 1
         return min(judge.loaded.concurrency or SLICE, SLICE)
 
+    def is_chat_model(self) -> bool:
+        """Only bundled models wait to be loaded."""
+        return self.loaded.chat_writer() is not None if self.loaded else is_storyteller(self.name)
+
     def described(self) -> ServedModel:
         return ServedModel(self.name, self.kind, self.summary, self.loaded is not None, self._heeded())
 
@@ -103,8 +108,7 @@ class Served:
             return []
         if self.loaded and self.loaded.proposer:
             return [name for name in _STEERING if name in self.loaded.proposer.supports]
-        # Only bundled writers wait to be loaded, and one of those is a chat model.
-        return [name for name in _STEERING if name != "instruction" or self.name == "storyteller"]
+        return [name for name in _STEERING if name != "instruction" or self.is_chat_model()]
 
     def _load(self) -> Loaded:
         with self._lock:

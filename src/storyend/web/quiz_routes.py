@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from storyend.api.quizzes import QUIZ_WRITER, require_items
+from storyend.api.quizzes import require_items
 from storyend.errors import StoryEndError
 from storyend.files.sinks import Sink
 from storyend.inference.batching import numbered
@@ -80,8 +80,7 @@ def _writer(pool: ModelPool, name: str | None) -> Served | None:
     if name is not None:
         return None if name == RULES else pool.find("writer", name)
     for served in pool.served:
-        chats = served.loaded.chat_writer() is not None if served.loaded else served.name == QUIZ_WRITER
-        if served.kind == "writer" and chats:
+        if served.kind == "writer" and served.is_chat_model():
             return served
     return None
 

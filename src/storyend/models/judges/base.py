@@ -55,6 +55,10 @@ class JudgeModel(Model):
         """Roughly how many of the last words of `story` the model reads, or `None` if it reads them all."""
         return None
 
+    def cuts_ending(self, story: Story, ending: str) -> bool:
+        """Whether `ending` is too long for the model to read all of it beside `story`."""
+        return False
+
 
 class PairModel(Model):
     """A natural language inference (NLI) model."""

@@ -38,6 +38,7 @@ from storyend.protocols import Diagnosis
 from storyend.records import Pair, Story
 
 _MAX_CACHE_BYTES = 3e9  # of the frozen layers' states; if they need more, they are recomputed in each epoch
+_SPECIAL_TOKENS = 4  # the most that a tokenizer adds to a pair
 
 
 class CrossEncoderConfig(AdaptedConfig):
@@ -191,10 +192,17 @@ class CrossEncoder(AdaptedJudge):
         tokenizer = self.encoder.tokenizer
         plot_tokens = len(tokenizer.tokenize(str(story), verbose=False))
         ending_tokens = [len(tokenizer.tokenize(ending, verbose=False)) for ending in story.candidates]
-        room = self.encoder.context - 4 - max(ending_tokens, default=0)  # a pair has up to 4 special tokens
+        room = self.encoder.context - _SPECIAL_TOKENS - max(ending_tokens, default=0)
         if plot_tokens <= room:
             return None
         return len(str(story).split()) * max(room, 1) // plot_tokens
+
+    def cuts_ending(self, story: Story, ending: str) -> bool:
+        if self.words_read(replace(story, candidates=(ending,))) is None:
+            return False
+        # The tokenizer shortens whichever text is the longer.
+        ending_tokens = len(self.encoder.tokenizer.tokenize(ending, verbose=False))
+        return ending_tokens > (self.encoder.context - _SPECIAL_TOKENS) // 2
 
 
 def _places(story: Story, token_ends: Sequence[int]) -> list[int]:

@@ -51,6 +51,9 @@ class Ftlm(AdaptedJudge):
     def words_read(self, story: Story) -> int | None:
         return self.language.words_kept(str(story), room=self.language.ending_room)
 
+    def cuts_ending(self, story: Story, ending: str) -> bool:
+        return self.language.cuts_ending(ending)
+
     def raw_scores(self, candidates: Sequence[Candidate]) -> Tensor:
         scores, _ = self._read(candidates, unscored=[candidate.length for candidate in candidates])
         return scores
