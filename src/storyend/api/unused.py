@@ -8,21 +8,23 @@ from collections.abc import Iterable, Mapping
 
 from storyend.keywords import flag_of
 from storyend.sources.base import LoadOptions
+from storyend.sources.checkpoints import is_storyteller
 from storyend.sources.presets import find_checkpoint
-from storyend.sources.table import needs_extra
 
 log = logging.getLogger(__name__)
 
 _SERVER = frozenset({"base_url", "concurrency", "timeout"})
 _TORCH = frozenset({"device", "precision"})
+_LLAMA_CPP = frozenset({"device", "context", "concurrency"})
 _USED_BY_PREFIX = {
     "hf": _TORCH,
-    "gguf": frozenset({"device", "context"}),
+    "gguf": _LLAMA_CPP,
     "openai": _SERVER,
     "ollama": _SERVER | {"context"},
 }
 _NEEDS = {
     **dict.fromkeys(_SERVER, "an openai: or ollama: model"),
+    "concurrency": "the storyteller, a gguf:, an openai: or an ollama: model",
     "context": "the storyteller, a gguf: or an ollama: model",
     "device": "a model that runs here",
     "precision": "a model that runs in torch",
@@ -63,4 +65,4 @@ def _used_by(model: object) -> frozenset[str]:
         return _USED_BY_PREFIX[prefix]
     if find_checkpoint(name) is None:
         return frozenset(_NEEDS)
-    return _TORCH | {"context"} if needs_extra(name) else _TORCH
+    return _LLAMA_CPP if is_storyteller(name) else _TORCH
