@@ -126,3 +126,10 @@ def test_an_old_workbook_comes_back_as_its_values_with_a_warning(tmp_path, caplo
 def test_a_new_workbook_shows_a_time_as_a_time(tmp_path):
     save_table(["time"], [[datetime.time(9, 15)]], str(tmp_path / "o.xlsx"))
     assert openpyxl.load_workbook(tmp_path / "o.xlsx").active["A2"].number_format == "hh:mm:ss"
+
+
+def test_half_an_emoji_does_not_stop_a_new_workbook(tmp_path):
+    file = tmp_path / "in.jsonl"
+    file.write_text(r'{"story": "Ann fell. She got up.", "note\ud83d": "cut\ud83d"}')
+    header, row = openpyxl.load_workbook(write(file, tmp_path / "out.xlsx")).active.values
+    assert dict(zip(header, row, strict=True))["note"] == "cut"

@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Iterable, Sequence
 
 from storyend.errors import StoryEndError
-from storyend.files.cells import flat, require_fits_workbook
+from storyend.files.cells import flat, require_fits_workbook, without_controls
 
 _COLUMN_WIDTH = 32
 _TIME_FORMATS = {
@@ -29,10 +29,11 @@ def save_table(columns: Sequence[str], rows: Iterable[Sequence[object]], file: s
         sheet.set_column(0, len(columns) - 1, _COLUMN_WIDTH)
         sheet.freeze_panes(1, 0)
         for column, name in enumerate(columns):
-            sheet.write_string(0, column, name, bold)
+            sheet.write_string(0, column, without_controls(name), bold)
         for index, row in enumerate(rows, start=1):
             require_fits_workbook(f"row {index + 1}", row)
-            for column, value in enumerate(map(flat, row)):
+            for column, cell in enumerate(map(flat, row)):
+                value = without_controls(cell) if isinstance(cell, str) else cell
                 if value == "":
                     continue
                 write = sheet.write_string if isinstance(value, str) else sheet.write

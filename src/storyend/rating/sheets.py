@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from storyend.errors import StoryEndError
+from storyend.files.cells import without_controls
 from storyend.files.columns import Header
 from storyend.files.rows import cell_text
 from storyend.files.tables import find_table
@@ -53,7 +54,7 @@ def write_sheet(path: Path, rows: Sequence[SheetRow]) -> None:
         last_question = first_question + len(QUESTIONS) - 1
         for row_index, row in enumerate(rows, start=1):
             for column, text in enumerate(row):
-                sheet.write_string(row_index, column, text, wrapped)
+                sheet.write_string(row_index, column, without_controls(text), wrapped)
             sheet.write_row(row_index, first_question, [None] * len(QUESTIONS), to_fill)
         rule = {"validate": "list", "source": list(_SCALE), "error_message": "Give 1 (bad), 2 (okay) or 3 (good)."}
         sheet.data_validation(1, first_question, len(rows), last_question, rule)

@@ -7,20 +7,18 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from storyend.files.cells import without_controls
 from storyend.files.sinks import Sink
 from storyend.web.routes import BINARY, PROBLEMS
 from storyend.web.schemas import Body
 
 _MOST_COLUMNS = 64
-Text = Annotated[str, AfterValidator(without_controls)]
-Cells = Annotated[list[Text | float | None], Field(max_length=_MOST_COLUMNS)]
+Cells = Annotated[list[str | float | None], Field(max_length=_MOST_COLUMNS)]
 
 
 class Table(Body):
-    columns: list[Text] = Field(min_length=1, max_length=_MOST_COLUMNS)
+    columns: list[str] = Field(min_length=1, max_length=_MOST_COLUMNS)
     rows: list[Cells]
 
 
