@@ -156,3 +156,12 @@ def test_bad_requests(tmp_path, cli, cloze, tiny_writer, tiny_judge):
     assert evaluate(STORIES, "--model", tiny_writer, "--judge", tiny_judge, "--grader", tiny_judge).refuses(
         "also grade"
     )
+
+
+def test_swapped_stories_are_not_compared_with_unswapped_ones(cloze):
+    plain, swapped = (
+        storyend.evaluate(cloze, model=lambda story, ending: len(ending), swap_stories=swaps) for swaps in (False, True)
+    )
+    assert swapped.signature == plain.signature.replace("|accuracy|", "|accuracy|swapped|") != plain.signature
+    with pytest.raises(storyend.StoryEndError, match="without --swap-stories"):
+        storyend.evaluate(cloze, swap_stories=True, baselines=True)

@@ -98,6 +98,8 @@ def evaluate(
         **options: How to read the data, what to write and how to search.
     """
     require_one_of("--convention", convention, CONVENTIONS)
+    if swap_stories and baselines:
+        raise StoryEndError("--baselines adds choices that were made without --swap-stories. Leave one of them out.")
     metrics = requested_metrics(listed(metric), listed(plugin))
     engine, other_options = split_engine_options(options)
     read_options, write_options = split_options(other_options)
@@ -139,7 +141,7 @@ def evaluate(
         )
         sink = stack.enter_context(open_sink(output, format, list(_RENDERERS), inputs))
         items_sink = stack.enter_context(open_sink(items, None, _ITEM_FORMATS, inputs)) if items else None
-        task = TASKS[kind](_swapped(records) if swap_stories else records, convention)
+        task = TASKS[kind](_swapped(records) if swap_stories else records, convention, is_swapped=swap_stories)
         given_outputs = []
         for name, source, is_seed in named:
             texts = lined_up(name, source, rows, choices=kind != "stories", column=output_column)

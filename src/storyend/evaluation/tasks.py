@@ -42,6 +42,7 @@ class Task(ABC, Generic[RecordT]):
     `wants` names the kind of model that it tests. `records` are its items. `convention` names the tokeniser for
     written endings, and `write_options` are passed to a writer. `load_options` are for a judge that a writer brings.
     Writers and judges keep their results in `journal`. `added_metrics` follow the defaults for written endings.
+    `is_swapped` says that each cloze item has another item's story.
     """
 
     wants: ClassVar[Kind]
@@ -51,6 +52,7 @@ class Task(ABC, Generic[RecordT]):
     load_options: LoadOptions = field(default_factory=LoadOptions)
     journal: Journal | None = None
     added_metrics: Mapping[str, Added] = field(default_factory=dict)
+    is_swapped: bool = False
 
     @abstractmethod
     def references(self) -> list[str]:
@@ -169,7 +171,7 @@ class Choices(Task[Story]):
 
     def signature(self) -> str:
         right_endings = [story.candidates[story.label - 1] for story in self.records if story.label]
-        return self._signature("accuracy", right_endings)
+        return self._signature("accuracy|swapped" if self.is_swapped else "accuracy", right_endings)
 
     def floors(self) -> dict[str, list[str]]:
         return choice_floors(self.records)
