@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import mmap
 import os
 import queue
+import re
 import secrets
 import struct
 import threading
@@ -21,6 +23,8 @@ from storyend.engines.templates import with_fixed_date
 from storyend.errors import ReplyCutOff, StoryEndError
 from storyend.protocols import Message, Sampling
 
+log = logging.getLogger(__name__)
+_DEVICE = re.compile(r"auto|(?:cpu|mps)(?::0)?|cuda(?::[0-9]+)?")
 _DEFAULT_CONTEXT = 4096
 _PROMPT_BATCH = 256  # tokens at once; more only costs memory on a CPU
 _TEMPLATE_KEY = b"tokenizer.chat_template"
@@ -58,8 +62,7 @@ class LlamaEngine:
         params.kv_unified = True  # the replies to one prompt share its cache
         params.cache_ram_mib = 0
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
-        if device == "cpu":
-            params.n_gpu_layers = 0
+        _use_device(params, name, device)
         params.warmup = False
         params.verbosity = -1
         # The library always listens on a loopback port too. Nobody is given the key to it.
@@ -155,6 +158,31 @@ def request_body(messages: Sequence[Message], sampling: Sampling, count: int = 1
         "logit_bias": [[spelling, False] for spelling in ruled_out],
         "chat_template_kwargs": {"enable_thinking": False},
     }
+
+
+def require_device(device: str | None) -> None:
+    """Takes the names that torch takes, since one `--device` serves all of a command's models."""
+    if device and not _DEVICE.fullmatch(device):
+        raise StoryEndError(f"this machine has no device {device}. Pass --device cpu, cuda, cuda:N or mps.")
+
+
+def _use_device(params: xllamacpp.CommonParams, name: str, device: str | None) -> None:
+    """By default, llama.cpp spreads a model over every GPU that it finds."""
+    require_device(device)
+    kind, _, index = (device or "auto").partition(":")
+    if kind == "auto":
+        return
+    if kind == "cpu":
+        params.n_gpu_layers = 0
+        return
+    gpus = sum(info["type"].name.endswith("GPU") for info in xllamacpp.get_device_info())
+    if not gpus:  # no error, as a judge in torch may still use the device
+        log.warning("llama.cpp finds no GPU that this build of xllamacpp can use, so %s runs on the CPU", name)
+    elif index and int(index) >= gpus:
+        raise StoryEndError(f"llama.cpp finds no device {device}. Pass --device {kind}, or a number below {gpus}.")
+    elif index:
+        params.main_gpu = int(index)
+        params.split_mode = xllamacpp.llama_split_mode.LLAMA_SPLIT_MODE_NONE
 
 
 def _threads() -> int:

@@ -40,9 +40,10 @@ def from_storyteller(name: str, folder: Path, options: LoadOptions) -> Loaded:
 
 
 def _load(name: str, folder: Path, options: LoadOptions) -> Loaded:
-    from storyend.engines.llama_cpp import LlamaEngine
+    from storyend.engines.llama_cpp import LlamaEngine, require_device
     from storyend.engines.quantized import converted_adapter, quantized_base
 
+    require_device(options.device)  # before a download
     config = checkpoint.read_manifest(folder).config
     with checkpoint.reading(folder, checkpoint.CONFIG):
         base, revision, is_tuned = config["base"], config["revision"], config["base_hash"] is not None
