@@ -268,3 +268,12 @@ def test_without_the_extra_it_says_how_to_get_it(cli, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     for model in ("openai:big", "ollama:big", "gguf:big.gguf", "storyteller"):
         assert cli("write", STORY, "--model", model).refuses("extra `pretrained`", "pip install")
+
+
+def test_a_judge_that_fails_while_reranking_names_the_story():
+    stories = [f"Goat {number} ran off." for number in (1, 2, 3)]
+    endings = (f"It came home after {days} days." for days in range(2, 1000))
+    with stand_in(lambda body: "Hard to say." if number_in(body) == 3 else "50") as server:
+        judge = storyend.load_judge("openai:big", base_url=server.url)
+        with pytest.raises(storyend.StoryEndError, match=r"^story 3: "):
+            list(storyend.load_writer(lambda story: next(endings)).write_many(stories, judge=judge, candidates=2))

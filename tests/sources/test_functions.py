@@ -105,3 +105,12 @@ def test_functions_run_without_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("name", ["best", "compact"])
+def test_a_function_with_a_presets_name_is_no_preset(name):
+    def writer(story):
+        return "She won."
+
+    writer.__name__ = name
+    assert storyend.write(STORY, model=writer).text == "She won."

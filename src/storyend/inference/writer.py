@@ -22,7 +22,6 @@ from storyend.protocols import Streamer
 from storyend.records import BadRow, Ending, Story, Written
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import WriterFunction
-from storyend.sources.presets import find_preset
 from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
@@ -109,7 +108,7 @@ class Writer:
         Args:
             options: The keywords of `write`, as a dict.
         """
-        preset = find_preset(self.name)
+        preset = self.loaded.preset
         values = dict(preset.options) if preset else {}
         values.update((key, value) for key, value in options.items() if value is not None and key != "judge")
         request = Request.of(values)
@@ -186,7 +185,8 @@ class Writer:
         count = candidate_count(request, has_judge=judge is not None)
         candidates = self._propose(plots, request.model_copy(update={"candidates": count}))
         if judge is not None:
-            candidates = rerank(plots, candidates, judge, writer_weight=request.writer_weight)
+            named = [Story(story.sentences, story.id) for story in stories]  # a judge's error names its story
+            candidates = rerank(named, candidates, judge, writer_weight=request.writer_weight)
         return [
             self._result(story, endings, request, judge) for story, endings in zip(stories, candidates, strict=True)
         ]

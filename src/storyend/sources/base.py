@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
@@ -12,6 +13,7 @@ from storyend.errors import StoryEndError
 from storyend.options import EngineOptions
 from storyend.protocols import Insight, Proposer, Scorer
 from storyend.records import Pair, Story, Tree
+from storyend.sources.presets import Preset
 
 Kind = Literal["writer", "judge", "nli", "parser"]
 
@@ -61,6 +63,7 @@ class Loaded:
         self.proposer = proposer
         self.scorer = scorer
         self.concurrency = concurrency
+        self.preset: Preset | None = None  # the one that it was loaded by, whatever it is named
         self.warned: set[str] = set()  # so that a loop over stories does not repeat a warning about its options
 
     def kinds(self) -> list[Kind]:
@@ -136,3 +139,8 @@ Source = Callable[[str, LoadOptions], Loaded]
 def without_prefix(name: str) -> str:
     """`hf:gpt2` gives `gpt2`."""
     return name.partition(":")[2]
+
+
+def location_of(name: str) -> str:
+    """The file or folder after a prefix. A shell leaves ~ alone after the colon, so it is expanded here."""
+    return os.path.expanduser(without_prefix(name))

@@ -6,24 +6,32 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from storyend.sources.base import Loaded
 
 _KEPT = 8
 _models: OrderedDict[Hashable, Loaded] = OrderedDict()
-_lock = threading.Lock()
+_loading: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()  # a lock for each key in use
+_lock = threading.Lock()  # never held during a load, which may be a long download
 
 
 def shared(key: Hashable, location: Path | None, load: Callable[[], Loaded]) -> Loaded:
     """The model that `load` gave for this key. `location` is the file or folder that it is read from."""
     key = (key, _file_times(location))
     with _lock:
-        if key not in _models:
-            _models[key] = load()
-        _models.move_to_end(key)
-        if len(_models) > _KEPT:
-            _models.popitem(last=False)
-        return _models[key]
+        key_lock = _loading.setdefault(key, threading.Lock())
+    with key_lock:
+        with _lock:
+            loaded = _models.get(key)
+        if loaded is None:
+            loaded = load()
+        with _lock:
+            _models[key] = loaded
+            _models.move_to_end(key)
+            if len(_models) > _KEPT:
+                _models.popitem(last=False)
+    return loaded
 
 
 def clear() -> None:

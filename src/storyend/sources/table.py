@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from storyend.errors import StoryEndError
 from storyend.plugins import import_plugins
-from storyend.sources.base import Loaded, LoadOptions, Source, without_prefix
+from storyend.sources.base import Loaded, LoadOptions, Source, location_of
 from storyend.sources.checkpoints import from_checkpoint
 from storyend.sources.functions import JudgeFunction, WriterFunction, from_function
 from storyend.sources.gguf_files import from_gguf
 from storyend.sources.hub import from_hub
-from storyend.sources.presets import PRESETS, find_checkpoint
+from storyend.sources.presets import PRESETS, find_checkpoint, find_preset
 from storyend.sources.servers import from_ollama, from_openai
 from storyend.storage import checkpoint
 from storyend.storage.opening import FileName
@@ -40,7 +40,9 @@ def load(model: FileName | WriterFunction | JudgeFunction, options: LoadOptions)
     require_known(name, options)
     prefix = _prefix(name)
     source = from_checkpoint if prefix is None else SOURCES[prefix]
-    return source(name, options)
+    loaded = source(name, options)
+    loaded.preset = find_preset(name)
+    return loaded
 
 
 def load_trainable(model: FileName, *, device: str | None = "cpu", plugins: Iterable[str] = ()) -> TorchModel:
@@ -77,7 +79,7 @@ def model_files(*models: object) -> list[FileName]:
         if not isinstance(model, str | os.PathLike):
             continue
         name = os.fspath(model)
-        location = without_prefix(name) if _prefix(name) else name
+        location = location_of(name) if _prefix(name) else name
         if folder := find_checkpoint(location):
             files.extend(folder.iterdir())
         elif os.path.isfile(location):

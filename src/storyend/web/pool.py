@@ -22,7 +22,7 @@ from storyend.pretrained.extra import has_extra
 from storyend.progress import Abandoned, Step, watching
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.checkpoints import is_storyteller
-from storyend.sources.presets import ALIASES, BEST_JUDGE, find_preset
+from storyend.sources.presets import ALIASES, BEST_JUDGE
 from storyend.sources.table import load, needs_extra
 from storyend.web.batching import SLICE, Batcher
 from storyend.web.schemas import ServedModel
@@ -152,7 +152,7 @@ class ModelPool:
         summary = self._bundled[name].summary if name in self._bundled else ""
         concurrency = loaded.concurrency if loaded else None
         batcher = Batcher(self._queue, workers=concurrency or 1)
-        is_prepared = loaded is not None and find_preset(name) is None
+        is_prepared = loaded is not None and loaded.preset is None
         self.served.append(Served(name, kind, summary, self._options, batcher, self._steering, loaded, is_prepared))
 
     def first(self, kind: ServedKind) -> Served | None:
