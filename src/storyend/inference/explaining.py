@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Unpack
 
 from storyend.explanations import Attended, ExplainedEnding, Explanation, Logic, Sentence, Token, Word
 from storyend.findings import check_ending
 from storyend.inference.judge import Judge
 from storyend.inference.reviewing import is_calibrated
 from storyend.inference.verdicts import ending_verdict, overall_verdict
-from storyend.inference.writer import Writer
+from storyend.inference.writer import WriteOptions, Writer
 from storyend.records import Choice, Pair, Review, Story, Tree
 from storyend.text.graphs import clue_words, degrees
 from storyend.text.parser import BUNDLED_PARSER, load_parser
@@ -22,8 +23,10 @@ _BATCH_PAIRS = 256
 _DIGITS = 4
 
 
-def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: Judge | None) -> Explanation:
-    """Without `endings`, the writer's own ending is explained."""
+def explain(
+    story: Story, endings: Sequence[str], writer: Writer | None, judge: Judge | None, **options: Unpack[WriteOptions]
+) -> Explanation:
+    """Without `endings`, the writer's own ending is explained, which it writes with `options`."""
     warnings: list[str] = []
     if len(story.sentences) > MOST_SENTENCES:
         warnings.append(f"the story has {len(story.sentences)} sentences, and the last {MOST_SENTENCES} are explained.")
@@ -33,7 +36,7 @@ def explain(story: Story, endings: Sequence[str], writer: Writer | None, judge: 
 
     texts = list(endings)
     if writer and not endings:
-        for ending in writer.write(shown):
+        for ending in writer.write(shown, **options):
             texts.append(ending.text)
             warnings += ending.warnings
     explained = [ExplainedEnding(text, written=not endings, findings=check_ending(story, text)) for text in texts]

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from storyend.api.explaining import explain as explained
 from storyend.errors import NoEnding
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
@@ -130,12 +129,16 @@ def model_routes(pool: ModelPool) -> APIRouter:
     async def explain(body: schemas.Explain, request: Request) -> Response:
         """The story's trees and clue chain, and what the writer and the judge make of each ending."""
         story = as_story(body.story)
+        endings = checked_endings(body.endings) if body.endings else ()
         writer = pool.first("writer") if body.model is None else pool.find("writer", body.model)
         judge = pool.first("judge") if body.judge is None else pool.find("judge", body.judge)
 
         def work(_: list[Story]) -> list[Response]:
-            explanation = explained(
-                story, body.endings, model=writer.writer() if writer else None, judge=judge.judge() if judge else None
+            from storyend.inference import explaining  # imports spaCy, which no other route may need
+
+            options = writer.write_options({}) if writer else {}
+            explanation = explaining.explain(
+                story, endings, writer.writer() if writer else None, judge.judge() if judge else None, **options
             )
             if body.format == "svg":
                 return [Response(explanation.to_svg(), media_type="image/svg+xml")]

@@ -57,7 +57,7 @@ def serve(
     from storyend.web.app import create_app
     from storyend.web.pool import ModelPool
     from storyend.web.stopping import Server
-    from storyend.web.uploads import THREAD, Uploads
+    from storyend.web.uploads import Uploads
 
     if queue < 1:
         raise StoryEndError(f"the queue cannot hold {queue} requests. Pass --queue 1 or more.")
@@ -71,9 +71,6 @@ def serve(
         pool = ModelPool(listed(model), loading, queue=queue, steering_for_all=steering_for_all)
         uploads, hosts = Uploads(), [host, *listed(allow_host)]
         app = create_app(pool, uploads, hosts=hosts, origins=listed(allow_origin), public=not bound.is_loopback)
-        # An upload's notes quote its rows, and a request's address holds its file's name. Neither is logged.
-        for handler in logging.getLogger("storyend").handlers:
-            handler.addFilter(lambda record: not (record.threadName or "").startswith(THREAD))
         server = Server(app, pool)
 
         shown = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host

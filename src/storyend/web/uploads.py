@@ -6,9 +6,11 @@ import logging
 import re
 import secrets
 import threading
+import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +28,7 @@ from storyend.web.batching import Busy
 from storyend.web.pool import Served
 from storyend.web.schemas import Progress, SkippedRow
 
+log = logging.getLogger(__name__)
 THREAD = "storyend-upload"
 # Nothing compressed, which could unpack to any size.
 _SUFFIXES = (".xlsx", ".xls", ".csv", ".tsv", ".docx", ".txt", ".md", ".json", ".jsonl")
@@ -58,22 +61,28 @@ class Job:
         self.dropped = False
 
     def run(self, served: Served, options: dict[str, Any]) -> None:
-        progress, notes = self.progress, _Notes(self)
-        logging.getLogger("storyend").addHandler(notes)
+        progress = self.progress
         try:
             self._step(0, None)
             progress.state = "running"
-            if self.task == "review":
-                self._review(served, options)
-            else:
-                self._write(served, options)
+            with _Notes(self).in_place_of_the_log():
+                if self.task == "review":
+                    self._review(served, options)
+                else:
+                    self._write(served, options)
             progress.state = "done"
+        except (StoryEndError, CancelledError) as error:
+            progress.error = self.worded(str(error))
+            progress.state = "failed"
         except Exception as error:
-            known = isinstance(error, StoryEndError)
-            progress.error = self.worded(str(error)) if known else f"{progress.name} could not be read. Save it again."
+            # Without its message, which may quote a row.
+            frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            log.error("an upload failed with %s:\n%s", type(error).__name__, frames)
+            progress.error = (
+                f"the server failed while it worked on {progress.name}. Try again, or see the server's log."
+            )
             progress.state = "failed"
         finally:
-            logging.getLogger("storyend").removeHandler(notes)
             self.input.unlink(missing_ok=True)
 
     def _write(self, writer: Served, options: dict[str, Any]) -> None:
@@ -130,8 +139,26 @@ class _Notes(logging.Handler):
         self.job, self.thread = job, threading.get_ident()
         self._counts: Counter[bool] = Counter()
 
+    @contextmanager
+    def in_place_of_the_log(self) -> Iterator[None]:
+        """The notes quote the upload's rows, so no other handler gets them, be it the command's or a program's."""
+        package = logging.getLogger("storyend")
+        others = [*package.handlers, *logging.getLogger().handlers]
+        for handler in others:
+            handler.addFilter(self._is_from_another_thread)
+        package.addHandler(self)
+        try:
+            yield
+        finally:
+            package.removeHandler(self)
+            for handler in others:
+                handler.removeFilter(self._is_from_another_thread)
+
+    def _is_from_another_thread(self, record: logging.LogRecord) -> bool:
+        return record.thread != self.thread
+
     def emit(self, record: logging.LogRecord) -> None:
-        if record.thread != self.thread:
+        if self._is_from_another_thread(record):
             return
         message = self.job.worded(record.getMessage())
         is_skip = message.startswith("skipped ")  # counted apart, so that many skipped rows hide no other warning
