@@ -68,3 +68,45 @@ def test_a_line_that_is_not_json_spoils_only_its_own_row(tmp_path):
     first, second = read_class_list(Source(file)).pupils()
     assert (first.ending, first.error) == ("She won.", None)
     assert "not valid JSON" in second.error
+
+
+@pytest.mark.parametrize("answer", ["she won", "The end", "dunno", "Help!", "a happy ending", ""])
+def test_without_a_header_a_fragment_does_not_cost_the_first_pupil(saved, answer):
+    file = saved([["Ann", answer], *SOUND])
+    with pytest.raises(StoryEndError, match="--layout lines"):
+        read_class(file, ReadOptions())
+    if answer:
+        assert read_class(file, ReadOptions(layout="lines")).labels() == ["Ann", "Bo", "Cy"]
+
+
+def test_a_header_that_could_be_a_pupils_row_is_named(saved, caplog):
+    read_class(saved([["Ann", "Nothing"], *SOUND]), ReadOptions())
+    assert "Ann, Nothing is taken for the header. If it is a pupil's, pass --layout lines" in caplog.text
+
+
+def assert_read_alike(file):
+    entries = read_class(file, ReadOptions())
+    assert list(map(list, zip(entries.labels(), entries.endings, strict=True))) == SOUND
+    assert [[pupil.name, pupil.ending] for pupil in read_class_list(Source(file), header=True).pupils()] == SOUND
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Name|Answer|Comment", "{0}|{1}|See me after class {0}."),
+        ("Name|Plan|Write an ending", "{0}|{0} has a plan.|{1}"),
+        ("Email|Name of pupil|Answer", "{0}@school.test|{0}|{1}"),
+        ("Ending|ID", "{1}|{0}"),
+    ],
+)
+def test_review_and_the_page_pick_the_same_columns(saved, header, row):
+    assert_read_alike(saved([header.split("|"), *(row.format(*pupil).split("|") for pupil in SOUND)]))
+
+
+@pytest.mark.parametrize("above", ["", "# Class 5b\n\nThese were written on Monday.\n\n"])
+@pytest.mark.parametrize("column", ["Ending", "Answer", "How does the story end?"])
+@pytest.mark.parametrize("line", ["| {} | {} |\n", "{} | {}\n"])
+def test_a_markdown_table_is_read(tmp_path, above, column, line):
+    file = tmp_path / "class.md"
+    file.write_text(above + "".join(line.format(*row) for row in [["Name", column], [":--", "---"], *SOUND]))
+    assert_read_alike(file)

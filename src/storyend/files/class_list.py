@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,11 +9,10 @@ from typing import NamedTuple
 
 from storyend import limits
 from storyend.errors import StoryEndError
-from storyend.files.delimited import raw_rows
+from storyend.files.class_columns import holds_names, likeliest_endings, likeliest_names, texts_by_column
+from storyend.files.delimited import markdown_table, raw_rows
 from storyend.files.documents import open_document
 from storyend.files.headers import (
-    ENDING_HEADER,
-    NAME_HEADER,
     filled_width,
     find_header,
     guess_header,
@@ -23,7 +21,7 @@ from storyend.files.headers import (
     top_rows,
 )
 from storyend.files.office import is_office_file
-from storyend.files.rows import RawRow, Row, Table, cell_text, column_key, is_prose
+from storyend.files.rows import Fits, RawRow, Row, Table, cell_text, is_prose
 from storyend.files.tables import find_table, listed
 from storyend.storage.opening import Source
 from storyend.text.stories import checked_ending
@@ -59,7 +57,7 @@ class ClassList:
     def _pupil(self, row: Row, cells: Sequence[str]) -> Pupil:
         name = " ".join(cell_text(row.cells.get(column)) for column in self.name_columns).strip()
         ending = cell_text(row.cells.get(self.ending_column))
-        if not ending and is_prose(cells[0]) and not _holds_names(cells[:1]) and not any(cells[1:]):
+        if not ending and is_prose(cells[0]) and not holds_names(cells[:1]) and not any(cells[1:]):
             name, ending = "", cells[0]  # a line that was typed under the others, with no name
         error = row.fault
         try:
@@ -87,20 +85,24 @@ def read_class_list(
         name_column: The column of names; an empty string for none.
     """
     table, has_header = _open(source, sheet, header)
-    rows = list(table.rows())
-    if not rows or not table.columns:
+    texts = texts_by_column(table)
+    if not any(texts.values()):
         raise StoryEndError(f"{source.name} has no endings. Give one on each line.")
     for column in filter(None, (ending_column, name_column)):
         if column not in table.columns:
             raise StoryEndError(f"{source.name} has no column {column[:60]}. Choose one of: {listed(table)}.")
 
-    cells = {column: [cell_text(row.cells.get(column)) for row in rows] for column in table.columns}
-    ending_column = ending_column or _likeliest_endings(cells)
+    ending_column = ending_column or likeliest_endings(texts)
     if name_column is None:
-        name_columns = _likeliest_names(cells, ending_column)
+        name_columns = likeliest_names(texts, ending_column)
     else:
         name_columns = [name_column] if name_column else []
     return ClassList(table, has_header, ending_column, name_columns)
+
+
+def find_class_table(source: Source, fits: Fits, sheet: str | int | None) -> Table | None:
+    """As `find_table`, but a Markdown table is never plain text, as it may be in a file of stories."""
+    return find_table(source, fits, sheet) or (None if is_office_file(source) else markdown_table(source))
 
 
 def _open(source: Source, sheet: str | None, header: bool | None) -> tuple[Table, bool]:
@@ -108,7 +110,7 @@ def _open(source: Source, sheet: str | None, header: bool | None) -> tuple[Table
     is_text = not is_office_file(source) and source.suffix != ".csv"
     has_tabs = is_text and "\t" in source.head(1 << 16)
     if source.suffix in _KEYED_SUFFIXES or (header is not False and not has_tabs):
-        table = find_table(source, has_usual_name, sheet)
+        table = find_class_table(source, has_usual_name, sheet)
         if table and (header or has_usual_name(table.columns) or source.suffix in _KEYED_SUFFIXES):
             return table, True
 
@@ -141,36 +143,3 @@ def _pasted_rows(source: Source) -> Iterator[Sequence[object]]:
             yield from (line.split("\t") for line in text.split("\n"))
         else:
             yield row.values
-
-
-def _likeliest_endings(cells: dict[str, list[str]]) -> str:
-    """The column that is named so, or else the first one of prose: a teacher's remarks come after the endings."""
-    named = [column for column in cells if ENDING_HEADER.fullmatch(column_key(column))]
-    if named:
-        return max(named, key=lambda column: "ending" in column_key(column))
-    # Different texts are counted, since a column may repeat the story in every row.
-    counts = {column: len(set(filter(is_prose, texts))) for column, texts in cells.items()}
-    most = max(counts.values())
-    if not most:
-        after_names = list(cells)[1:] or list(cells)
-        return max(after_names, key=lambda column: sum(len(text.split()) for text in cells[column]))
-    candidates = [column for column, count in counts.items() if 2 * count > most]
-    return next((column for column in candidates if not _holds_names(cells[column])), candidates[0])
-
-
-def _likeliest_names(cells: dict[str, list[str]], ending_column: str) -> list[str]:
-    columns = list(cells)
-    others = [column for column in columns if column != ending_column]
-    named = [column for column in others if NAME_HEADER.fullmatch(column_key(column))]
-    if named:
-        return named
-    before = columns[: columns.index(ending_column)]
-    with_names = [column for column in before if _holds_names(cells[column])]
-    return with_names or before[:1] or [column for column in others if _holds_names(cells[column])][:1]
-
-
-def _holds_names(texts: Sequence[str]) -> bool:
-    """Whether at least half of the filled cells begin with a letter and are no sentence. `Ann B.` is a name."""
-    filled = [text for text in texts if text]
-    names = [text for text in filled if text[0].isalpha() and not is_prose(re.sub(r"\b\w\.$", "", text))]
-    return bool(names) and 2 * len(names) >= len(filled)

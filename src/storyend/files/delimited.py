@@ -8,7 +8,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 
 from storyend import limits
 from storyend.files.headers import filled_width, find_header, guess_header, names_in, table_below, top_rows
@@ -19,6 +19,7 @@ DELIMITERS = ",;\t|"
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # the apostrophe that keeps a cell from being a formula
 _QUOTED_CELL = r'"(?:[^"]|"")*+"'
+_MARKDOWN_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:| ]+\n?")  # the line under a pipe table's header
 _OPEN_QUOTE = "a quotation mark is never closed. Close it, or double it."
 _LONG_CELL = f"a cell is past the limit of {limits.STORY_CHARACTERS:,} characters. Shorten it."
 _OPEN_QUOTE_OR_LONG_CELL = "a quotation mark is never closed, or its cell is far too long. Close it sooner."
@@ -64,6 +65,15 @@ def unknown_table(source: Source) -> Table | None:
         return None
     _, likeliest = max(tables, key=lambda ranked: ranked[0])
     return likeliest
+
+
+def markdown_table(source: Source) -> Table | None:
+    """The first pipe table, whatever its columns are called and whatever stands above it."""
+    top = top_rows(raw_rows(source, "|"))
+    for header, below in pairwise(top):
+        if _MARKDOWN_RULE.fullmatch(below.text):
+            return _table(DelimitedOrigin(source, "|", True, header.number), header, top)
+    return None
 
 
 def lines_without_header(source: Source) -> Iterator[str]:
@@ -125,6 +135,8 @@ def _table(origin: DelimitedOrigin, header: RawRow, top: Sequence[RawRow]) -> Ta
 
     def rows() -> Iterator[RawRow]:
         for row in raw_rows(origin.source, origin.delimiter, quoted=origin.quoted):
+            if row.number == header.number + 1 and _MARKDOWN_RULE.fullmatch(row.text):
+                continue
             if filled_width(row) > width:
                 fault = (
                     f"it has {len(row.values)} cells under {width} columns. "

@@ -3,39 +3,41 @@
 from __future__ import annotations
 
 import logging
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from storyend.errors import StoryEndError
+from storyend.files.class_columns import ENDING_WORD, likeliest_endings, likeliest_names, texts_by_column
+from storyend.files.class_list import find_class_table
 from storyend.files.columns import Header
 from storyend.files.documents import open_document
 from storyend.files.headers import has_usual_name
+from storyend.files.json_rows import is_json
+from storyend.files.office import is_office_file
 from storyend.files.options import ReadOptions, skip_or_stop
 from storyend.files.results import ExtendedRow, Shape, save_extended
-from storyend.files.rows import Row, Table, cell_text, column_key, count_of, is_prose, shortened
+from storyend.files.rows import Row, Table, cell_text, column_key, count_of, ends_sentence, is_prose, shortened
 from storyend.files.sinks import Sink
-from storyend.files.tables import find_table, listed, prose_columns
+from storyend.files.tables import listed
 from storyend.files.texts import text_table
 from storyend.records import Choice
 from storyend.storage.opening import FileName, Source
 from storyend.text.stories import checked_ending
 
 log = logging.getLogger(__name__)
-_NAME = re.compile("name|pupil|student", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Entries:
     """`rows` pairs each row of `table` with its ending; a skipped row has its `fault`, and none.
 
-    `label_column` says whose each ending is, if any column does.
+    `name_columns` say whose each ending is, if any do.
     """
 
     table: Table
     rows: Sequence[tuple[Row, str | None]]
-    label_column: str | None = None
+    name_columns: Sequence[str] = ()
 
     @property
     def endings(self) -> list[str]:
@@ -49,7 +51,7 @@ class Entries:
         """What each row is known by: a pupil's name, say, or else the row's number."""
         labels = []
         for row, _ in self.rows:
-            name = cell_text(row.cells.get(self.label_column)) if self.label_column else ""
+            name = " ".join(cell_text(row.cells.get(column)) for column in self.name_columns).strip()
             labels.append(shortened(name) or f"{self.table.unit} {row.number}")
         return labels
 
@@ -89,7 +91,7 @@ def read_entries(file: FileName, options: ReadOptions) -> Entries:
 
 
 def read_class(file: FileName, options: ReadOptions) -> Entries:
-    """As `read_entries`, but each ending is kept as it was typed, and their column is found if it is plain which."""
+    """As `read_entries`, but each ending is kept as it was typed, and their column is found if none is named."""
     source = Source(file, options.encoding)
     wanted = options.ending_column or _likeliest_column(source, options)
     table = _table_of_endings(source, wanted, options)
@@ -98,26 +100,34 @@ def read_class(file: FileName, options: ReadOptions) -> Entries:
     rows = [(row, None if row.fault else cell_text(row.cells.get(column))) for row in table.rows()]
     if not rows:
         raise StoryEndError(f"{source.name} has no rows to read. Name a file with endings under its header.")
-    other_columns = [name for name in table.columns if name != column]
-    name_columns = [name for name in other_columns if _NAME.search(name)]
-    label_column = header.chosen("--id-column", options.id_column) or next(iter(name_columns + other_columns), None)
-    return _announced(Entries(table, rows, label_column), source, column)
+    id_column = header.chosen("--id-column", options.id_column)
+    name_columns = [id_column] if id_column else likeliest_names(texts_by_column(table), column)
+    return _announced(Entries(table, rows, name_columns), source, column)
 
 
 def _likeliest_column(source: Source, options: ReadOptions) -> str:
-    """`ending`, unless just one column has that word in its name, or failing that, just one holds sentences."""
+    """It is `ending` for plain lines, and for a table whose first row may be a pupil's, which is then refused."""
     if options.layout == "lines":
         return "ending"
-    table = find_table(source, lambda names: "ending" in map(column_key, names), options.sheet)
-    if table is None:
+    table = find_class_table(source, lambda names: "ending" in map(column_key, names), options.sheet)
+    if table is None or not table.columns:
         return "ending"
-    columns = [name for name in table.columns if re.search(r"\bending\b", name, re.IGNORECASE)]
-    if not columns:
-        columns = prose_columns(table)
-        # A sentence at the top of the column may be a form's question, or the first pupil's ending.
-        if any(map(is_prose, columns)) and not has_usual_name(table.columns):
-            return "ending"
-    return columns[0] if len(columns) == 1 else "ending"
+    column = likeliest_endings(texts_by_column(table))
+    if has_usual_name(table.columns) or (not is_office_file(source) and is_json(source)):
+        return column
+    if not _reads_as_title(column, table.columns):
+        return "ending"
+    log.warning(
+        "%s: the row %s is taken for the header. If it is a pupil's, pass --layout lines", source.name, listed(table)
+    )
+    return column
+
+
+def _reads_as_title(cell: str, row: Sequence[str]) -> bool:
+    """Whether the cell above the endings is like `Schluss` or `Write an ending`, and unlike `she won` or `no idea`."""
+    is_label = len(cell.split()) == 1 or bool(ENDING_WORD.search(cell))
+    first = next((name for name in row if name.strip()), "")
+    return is_label and not (is_prose(cell) or ends_sentence(cell)) and cell[0].islower() == first[0].islower()
 
 
 def _announced(entries: Entries, source: Source, column: str) -> Entries:
@@ -134,14 +144,15 @@ def _table_of_endings(source: Source, wanted: str, options: ReadOptions) -> Tabl
     def fits(names: Sequence[str]) -> bool:
         return column_key(wanted) in map(column_key, names)
 
-    table = None if options.layout == "lines" else find_table(source, fits, options.sheet)
+    table = None if options.layout == "lines" else find_class_table(source, fits, options.sheet)
     if table is None:
         lines = text_table(open_document(source, options.sheet), "lines", guess_titles=False)
         columns = [*lines.columns[:-1], wanted]
         rows = [row._replace(cells={**row.cells, wanted: row.cells["story"]}) for row in lines.rows()]
         return replace(lines, columns=columns, rows=lambda: iter(rows))
     if not fits(table.columns):
-        suggestion = shlex.quote(next(iter(prose_columns(table)), "NAME")[:80])
+        likeliest = likeliest_endings(texts_by_column(table)).strip() if table.columns else ""
+        suggestion = shlex.quote(likeliest[:80] or "NAME")
         raise StoryEndError(
             f"{source.name} has no column {wanted}; its columns are: {listed(table)}. "
             f"Pass --ending-column {suggestion}, or --layout lines if it has no header."
