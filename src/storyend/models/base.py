@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from storyend.nn.hardware import Hardware
+from storyend.records import Story
 from storyend.settings import Settings
 from storyend.storage import checkpoint
 from storyend.storage.atomic import write_json
@@ -91,6 +92,14 @@ class Model(ABC):
 
     def parameter_count(self) -> int | None:
         """The model's size, as reported in tables of results."""
+        return None
+
+    def unknown_share(self, story: Story) -> float:
+        """The fraction of the words of `story` that are outside the model's vocabulary."""
+        return 0.0
+
+    def words_read(self, story: Story) -> int | None:
+        """Roughly how many of the last words of `story` the model reads, or `None` if it reads them all."""
         return None
 
     def for_inference(self, hardware: Hardware) -> None:  # noqa: B027

@@ -47,14 +47,6 @@ class JudgeModel(Model):
                 correct += 1
         return 100 * correct / len(stories)
 
-    def unknown_share(self, story: Story) -> float:
-        """The fraction of the words of `story` that are outside the model's vocabulary."""
-        return 0.0
-
-    def words_read(self, story: Story) -> int | None:
-        """Roughly how many of the last words of `story` the model reads, or `None` if it reads them all."""
-        return None
-
     def cuts_ending(self, story: Story, ending: str) -> bool:
         """Whether `ending` is too long for the model to read all of it beside `story`."""
         return False

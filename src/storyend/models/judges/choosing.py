@@ -12,12 +12,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from storyend.metrics.calibration import Outcome, best_scale
+from storyend.metrics.calibration import Outcome
 from storyend.models.adapted import Adapted
 from storyend.models.base import Loss
-from storyend.models.judges.base import JudgeModel
+from storyend.models.judges.scaled import ScaledJudge
 from storyend.nn.layout import Layout
-from storyend.pretrained.hub import Base
 from storyend.records import Story
 
 _BATCH_TOKENS = 1536  # larger batches overflow the CPU's cache, and are no faster
@@ -61,7 +60,7 @@ def like_lengths(lengths: Sequence[int]) -> list[list[int]]:
     return batches
 
 
-class AdaptedJudge(Adapted, JudgeModel):
+class AdaptedJudge(Adapted, ScaledJudge):
     """A judge made of a Hugging Face model with LoRA adapters. Its scores are `raw_scores` times a calibrated `scale`.
 
     A subclass's `__init__` passes its network to `adapt`. It also defines `Config`, `items`, `raw_scores`, and
@@ -74,11 +73,6 @@ class AdaptedJudge(Adapted, JudgeModel):
     """
 
     max_sentences = 10_000
-    scale: Tensor
-
-    def __init__(self, config: Any, base: Base, *, tuned: bool = True) -> None:
-        super().__init__(config, base, tuned=tuned)
-        self.register_buffer("scale", torch.ones(()))
 
     @abstractmethod
     def items(self, stories: Sequence[Story]) -> list[Item]:
@@ -116,16 +110,6 @@ class AdaptedJudge(Adapted, JudgeModel):
             scores[rows] = self.raw_scores([candidates[row] for row in rows]).cpu()
         by_item = scores.split([len(item.candidates) for item in examples])
         return [(row.tolist(), item.right) for row, item in zip(by_item, examples, strict=True)]
-
-    def calibrate(self, outcomes: Sequence[Outcome]) -> None:
-        self.scale.fill_(best_scale(outcomes))
-
-    def score(self, stories: Sequence[Story]) -> list[list[float]]:
-        scale = self.scale.item()
-        calibrated = []
-        for scores, _ in self.outcomes(self.items(stories)):
-            calibrated.append([scale * score for score in scores])
-        return calibrated
 
 
 def flattened(items: Sequence[Item]) -> list[Candidate]:

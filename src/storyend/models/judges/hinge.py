@@ -6,20 +6,19 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from storyend.metrics.calibration import Outcome, best_scale
-from storyend.models.base import Loss, NeuralModel
-from storyend.models.judges.base import JudgeModel
+from storyend.metrics.calibration import Outcome
+from storyend.models.base import Loss
 from storyend.models.judges.reading import encode
+from storyend.models.judges.scaled import ScaledJudge
 from storyend.nn.content import Texts
 from storyend.nn.dropout import Dropout
 from storyend.nn.layout import Layout, pack
 from storyend.records import Story
-from storyend.text.vocabulary import Vocabulary
 from storyend.text.words import unknown_share
 
 MARGIN = 1.0
@@ -56,14 +55,8 @@ def score_unit(*, inputs: int, width: int, dropout: float) -> nn.Module:
     return nn.Sequential(Dropout(dropout), nn.Linear(inputs, width), nn.Tanh(), nn.Linear(width, 1, bias=False))
 
 
-class HingeJudge(NeuralModel, JudgeModel):
+class HingeJudge(ScaledJudge):
     """Learns to score the right ending at least `MARGIN` above each wrong one."""
-
-    scale: Tensor
-
-    def __init__(self, config: Any, vocabulary: Vocabulary) -> None:
-        super().__init__(config, vocabulary)
-        self.register_buffer("scale", torch.ones(()))
 
     @abstractmethod
     def raw_scores(self, batch: Batch) -> Tensor:
@@ -124,16 +117,6 @@ class HingeJudge(NeuralModel, JudgeModel):
             by_item = scores.split([len(item.endings) for item in items])
             outcomes += [(row.tolist(), item.right) for row, item in zip(by_item, items, strict=True)]
         return outcomes
-
-    def calibrate(self, outcomes: Sequence[Outcome]) -> None:
-        self.scale.fill_(best_scale(outcomes))
-
-    def score(self, stories: Sequence[Story]) -> list[list[float]]:
-        scale = self.scale.item()
-        calibrated = []
-        for scores, _ in self.outcomes(self.examples(stories)):
-            calibrated.append([scale * score for score in scores])
-        return calibrated
 
     def unknown_share(self, story: Story) -> float:
         return unknown_share(str(story), self.vocabulary)

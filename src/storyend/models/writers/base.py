@@ -50,14 +50,6 @@ class WriterModel(Model):
         """What the model attends to in `story` when it writes each of `endings`, or `None` if it cannot show that."""
         return None
 
-    def unknown_share(self, story: Story) -> float:
-        """The fraction of the words of `story` that are outside the model's vocabulary."""
-        return 0.0
-
-    def words_read(self, story: Story) -> int | None:
-        """Roughly how many of the last words of `story` the model reads, or `None` if it reads them all."""
-        return None
-
 
 class StepWriter(WriterModel):
     """A writer that predicts one token at a time, and leaves the search to storyend.
