@@ -6,6 +6,7 @@ from storyend import StoryEndError
 from storyend.metrics.calibration import best_line
 from storyend.models.judges.cross_encoder import _places
 from storyend.models.judges.diagnosis import SCANNED
+from storyend.protocols import Diagnoser
 from storyend.records import Story
 from storyend.sources.table import load_trainable
 from tests import toys
@@ -38,6 +39,7 @@ def test_fine_tuning_adds_a_diagnosis_that_names_the_kind_and_the_sentence(befor
     architecture, folder = before
     story = Story(tuple(SENTENCES), candidates=(SOUND, FAULTY, *WRONG))
     assert load_trainable(folder).model.diagnose([story]) is None
+    assert not isinstance(load_trainable(folder).scorer, Diagnoser)
 
     settings = QUICK | {"epochs": 80, "learning_rate": 0.02, "validate_every": 80, "save_every": 100, "batch_size": 6}
     settings |= {"shorten_stories": 0, "average": 0} if architecture == "logic" else {}

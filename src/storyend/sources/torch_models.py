@@ -20,7 +20,7 @@ from storyend.models.untuned import UntunedLm
 from storyend.models.writers.base import StepWriter, WriterModel
 from storyend.nn.hardware import Hardware
 from storyend.options import Request, Search
-from storyend.protocols import Diagnoser, Diagnosis, Insight
+from storyend.protocols import Diagnosis, Insight
 from storyend.records import Ending, Pair, Story, Tree
 from storyend.sources import cache
 from storyend.sources.base import Kind, Loaded, LoadOptions
@@ -80,9 +80,11 @@ class _TorchScorer:
         with self.hardware.inference():
             return self.model.score(stories)
 
+
+class _TorchDiagnoser(_TorchScorer):
     def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
         with self.hardware.inference():
-            return self.model.diagnose(stories) if isinstance(self.model, Diagnoser) else None
+            return self.model.diagnose(stories)
 
 
 class TorchModel(Loaded):
@@ -99,7 +101,9 @@ class TorchModel(Loaded):
         record: Mapping[str, Any],
     ) -> None:
         proposer = _SearchProposer(name, model, hardware) if isinstance(model, WriterModel) else None
-        scorer = _TorchScorer(model, hardware) if isinstance(model, JudgeModel) else None
+        scorer = None
+        if isinstance(model, JudgeModel):
+            scorer = _TorchDiagnoser(model, hardware) if model.can_diagnose() else _TorchScorer(model, hardware)
         super().__init__(name, proposer=proposer, scorer=scorer)
         if isinstance(model, NeuralModel):
             with hardware.exclusive():

@@ -30,6 +30,10 @@ class JudgeModel(Model):
         A softmax over a story's scores gives the probabilities that users see, so calibrate them.
         """
 
+    def can_diagnose(self) -> bool:
+        """Whether `diagnose` gives anything. By default, whether a subclass has defined it."""
+        return type(self).diagnose is not JudgeModel.diagnose
+
     def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
         """What is wrong with each of the `candidates` of `stories`, or `None` if the judge was not trained to say."""
         return None

@@ -302,6 +302,9 @@ class Logic(HingeJudge):
         if self.head:
             self.head.calibrate(outcomes)
 
+    def can_diagnose(self) -> bool:
+        return self.head is not None
+
     @torch.no_grad()
     def diagnose(self, stories: Sequence[Story]) -> list[list[Diagnosis]] | None:
         if self.head is None:
