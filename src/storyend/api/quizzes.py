@@ -18,7 +18,6 @@ from storyend.api.common import (
     split_engine_options,
 )
 from storyend.api.files import ChooseKeywords
-from storyend.api.systems import loaded_model
 from storyend.api.unused import warn_of_unused_loading
 from storyend.concurrency import ordered_map
 from storyend.errors import NoEnding, StoryEndError
@@ -27,6 +26,7 @@ from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
 from storyend.files.rows import count_of
 from storyend.files.sinks import open_sink
+from storyend.inference.handles import loaded_model
 from storyend.inference.judge import JudgeLike, as_judge
 from storyend.inference.writer import WriterLike
 from storyend.options import Steering

@@ -22,7 +22,7 @@ from storyend.api.common import (
     split_options,
 )
 from storyend.api.resuming import result_options, resumable
-from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, loaded_model, named_outputs
+from storyend.api.systems import ModelLike, SystemOutputs, data_rows, lined_up, named_outputs
 from storyend.api.unused import warn_of_unused, warn_of_unused_loading
 from storyend.errors import StoryEndError, require_one_of
 from storyend.evaluation.added_metrics import MetricLike, requested_metrics
@@ -30,6 +30,7 @@ from storyend.evaluation.comparison import Comparison
 from storyend.evaluation.tasks import TASKS
 from storyend.files.memory import Data, is_file
 from storyend.files.sinks import open_sink
+from storyend.inference.handles import loaded_model
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.writer import Writer
 from storyend.keywords import FileKeywords

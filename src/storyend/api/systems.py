@@ -22,11 +22,9 @@ from storyend.files.outputs import line_up, read_outputs
 from storyend.files.reading import Reading
 from storyend.files.rows import column_key, is_token_list
 from storyend.files.tables import find_table
-from storyend.inference.judge import Judge, JudgeLike
-from storyend.inference.writer import Writer, WriterLike
+from storyend.inference.judge import JudgeLike
+from storyend.inference.writer import WriterLike
 from storyend.records import BadRow, Choice, Ending, Story, Written
-from storyend.sources.base import Loaded, LoadOptions
-from storyend.sources.table import load
 from storyend.storage.opening import FileName, Source, shown_name
 from storyend.text.sentences import split_sentences
 from storyend.text.stories import as_story, checked_ending, checked_endings, record_key
@@ -44,10 +42,6 @@ ModelLike = WriterLike | JudgeLike
 SystemOutputs = Data
 
 _COLUMN_KEYS = {*IDS, *ROW_NUMBERS, "story"} - {""}  # no system has one of these names
-
-
-def loaded_model(model: ModelLike, options: LoadOptions) -> Loaded:
-    return model.loaded if isinstance(model, Writer | Judge) else load(model, options)
 
 
 def data_rows(data: object, options: ReadOptions) -> tuple[list[Any], str, list[FileName]]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-import math
 import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -20,6 +18,7 @@ from storyend.metrics.table import METRICS, MODEL_METRICS, OPTIONAL_METRICS
 from storyend.plugins import import_plugins
 from storyend.pretrained.extra import require_extra
 from storyend.sources.base import LoadOptions
+from storyend.sources.functions import accepts, finite_number
 from storyend.sources.presets import default_reviewer, find_checkpoint
 from storyend.sources.table import needs_extra, require_known
 
@@ -150,22 +149,12 @@ def _imported(name: str) -> Callable[..., object]:
 
 def _function_metric(name: str, function: Callable[..., object]) -> Metric[Item]:
     """The mean of a user's function, of an `Item` or of the story, the output and the references."""
-    takes_texts = _accepts(function, 3) and not _accepts(function, 1)
-    if not (takes_texts or _accepts(function, 1)):
+    takes_texts = accepts(function, 3) and not accepts(function, 1)
+    if not (takes_texts or accepts(function, 1)):
         raise StoryEndError(f"the metric {name} takes the wrong arguments. Let it take (story, output, references).")
 
     def score_item(item: Item) -> float:
         score = function(item.story, item.output, item.references) if takes_texts else function(item)
-        if not (isinstance(score, SupportsFloat) and math.isfinite(score)):
-            raise StoryEndError(f"the metric {name} returned {score!r:.40}. Return a finite number.")
-        return float(score)
+        return finite_number(score, f"the metric {name}")
 
     return mean_metric(name, score_item)
-
-
-def _accepts(function: Callable[..., object], count: int) -> bool:
-    try:
-        inspect.signature(function).bind(*range(count))
-    except (TypeError, ValueError):
-        return False
-    return True

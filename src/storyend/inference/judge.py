@@ -12,11 +12,11 @@ from storyend.errors import StoryEndError
 from storyend.files.memory import as_mapping, given_stories, given_story
 from storyend.findings import check_ending
 from storyend.inference.batching import checked_stories, in_batches, numbered
+from storyend.inference.handles import ModelHandle, loaded_model
 from storyend.inference.reviewing import review_batch
 from storyend.records import BadRow, Choice, Ending, Finding, Review, ReviewedEnding, Story, Written
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import JudgeFunction
-from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
 from storyend.text.english import is_other_language
@@ -30,7 +30,7 @@ _BATCH_STORIES = 64
 _DIGITS = 5  # beyond these a score is rounding noise, which must not break a tie
 
 
-class Judge:
+class Judge(ModelHandle):
     """A loaded judge, from `storyend.load_judge`. Load it once and use it often, from any thread."""
 
     def __init__(
@@ -39,9 +39,7 @@ class Judge:
         """`choose_many` and `review_many` keep their results in `journal`. Without `checks`, no score is lowered."""
         if loaded.scorer is None:
             raise loaded.wrong_kind("judge")
-        self.loaded = loaded
-        self.name = loaded.name
-        self.load_options = load_options
+        super().__init__(loaded, load_options)
         self._scorer = loaded.scorer
         self._journal = journal
         self._checks = checks and loaded.defers_to_checks
@@ -160,9 +158,7 @@ JudgeLike = FileName | Judge | JudgeFunction
 def as_judge(model: JudgeLike, options: LoadOptions, journal: Journal | None = None) -> Judge:
     if isinstance(model, Judge):
         return model if journal is None else Judge(model.loaded, model.load_options, journal)
-    # A `Writer` whose model also judges, as a language model does, is taken too.
-    loaded = getattr(model, "loaded", None)
-    return Judge(loaded if isinstance(loaded, Loaded) else load(model, options), options, journal)
+    return Judge(loaded_model(model, options), options, journal)
 
 
 def _restored(story: Story, row: Row) -> Choice:

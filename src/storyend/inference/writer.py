@@ -13,6 +13,7 @@ from storyend.chat.writer import PROMPT_OPTIONS
 from storyend.errors import NoEnding, StoryEndError
 from storyend.files.memory import given_story
 from storyend.inference.batching import checked_stories, in_batches
+from storyend.inference.handles import ModelHandle, loaded_model
 from storyend.inference.judge import Judge, JudgeLike, as_judge
 from storyend.inference.reranking import rerank
 from storyend.inference.unused import candidate_count, unused_warnings
@@ -22,7 +23,6 @@ from storyend.protocols import Streamer
 from storyend.records import BadRow, Ending, Story, Written
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.functions import WriterFunction
-from storyend.sources.table import load
 from storyend.storage.journal import Journal, Row
 from storyend.storage.opening import FileName
 from storyend.text.closure import finished_and_rest
@@ -41,16 +41,14 @@ class WriteOptions(RequestKeywords, total=False):
     judge: JudgeLike | None
 
 
-class Writer:
+class Writer(ModelHandle):
     """A loaded writer, from `storyend.load_writer`. Load it once and use it often, from any thread."""
 
     def __init__(self, loaded: Loaded, load_options: LoadOptions, journal: Journal | None = None) -> None:
         """`load_options` are those for a judge that is given by name. `write_many` keeps its results in `journal`."""
         if loaded.proposer is None:
             raise loaded.wrong_kind("writer")
-        self.loaded = loaded
-        self.name = loaded.name
-        self.load_options = replace(load_options, base=None, private=False)
+        super().__init__(loaded, replace(load_options, base=None, private=False))
         self._proposer = loaded.proposer
         self._journal = journal
         self._has_advised = load_options.quiet
@@ -250,7 +248,7 @@ WriterLike = FileName | Writer | WriterFunction
 
 
 def as_writer(model: WriterLike, options: LoadOptions, journal: Journal | None = None) -> Writer:
-    if isinstance(model, Writer | Judge):
+    if isinstance(model, ModelHandle):
         # A judge that is named later runs where this model does.
-        return Writer(model.loaded, replace(model.load_options, plugins=options.plugins), journal)
-    return Writer(load(model, options), options, journal)
+        options = replace(model.load_options, plugins=options.plugins)
+    return Writer(loaded_model(model, options), options, journal)

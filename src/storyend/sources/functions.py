@@ -37,7 +37,7 @@ class FunctionModel(Loaded):
 
     def __init__(self, function: Callable[..., object]) -> None:
         name = getattr(function, "__name__", type(function).__name__)
-        writes, judges = _accepts(function, 1), _accepts(function, 2)
+        writes, judges = accepts(function, 1, if_unknown=True), accepts(function, 2, if_unknown=True)
         if not (writes or judges):
             raise StoryEndError(
                 f"{name} takes the wrong arguments. A writer takes a story, and a judge takes a story and an ending."
@@ -71,10 +71,7 @@ class FunctionModel(Loaded):
         return Ending(text, score) if text else None
 
     def _score(self, story: Story, ending: str) -> float:
-        result = self._function(StoryText.of(story), ending)
-        if not (isinstance(result, SupportsFloat) and math.isfinite(result)):
-            raise StoryEndError(f"the judge {self.name} returned {result!r:.40}. Return a finite number.")
-        return float(result)
+        return finite_number(self._function(StoryText.of(story), ending), f"the judge {self.name}")
 
 
 def from_function(function: object, options: LoadOptions) -> Loaded:
@@ -85,11 +82,18 @@ def from_function(function: object, options: LoadOptions) -> Loaded:
     return model
 
 
-def _accepts(function: Callable[..., object], count: int) -> bool:
+def accepts(function: Callable[..., object], count: int, *, if_unknown: bool = False) -> bool:
+    """Whether `function` can be called with `count` arguments. Some built-in functions do not tell."""
     try:
         inspect.signature(function).bind(*range(count))
     except TypeError:
         return False
-    except ValueError:  # some built-in functions do not tell
-        return True
+    except ValueError:
+        return if_unknown
     return True
+
+
+def finite_number(result: object, returned_by: str) -> float:
+    if not (isinstance(result, SupportsFloat) and math.isfinite(result)):
+        raise StoryEndError(f"{returned_by} returned {result!r:.40}. Return a finite number.")
+    return float(result)

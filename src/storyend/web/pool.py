@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 from storyend.api.common import DEFAULT_JUDGE, DEFAULT_WRITER
 from storyend.api.models import list_models
-from storyend.api.systems import ModelLike, loaded_model
+from storyend.api.systems import ModelLike
 from storyend.chat.user_files import read_examples, read_template
 from storyend.errors import StoryEndError
+from storyend.inference.handles import loaded_model
 from storyend.inference.judge import Judge
 from storyend.inference.writer import Writer
 from storyend.options import Request
