@@ -113,7 +113,7 @@ def evaluate(
     inputs += [source for _, source, _ in named if is_file(source)]
     inputs += model_files(*models, judge, grader) + request.files()
     records = [row for row in rows if not isinstance(row, BadRow)]
-    needs_plots = bool(models or grader) or any(requested.key == "fit" for requested in metrics)
+    needs_plots = bool(models or grader) or any(requested.needs_stories for requested in metrics)
     _require_usable(records, kind, needs_plots=needs_plots, writes=bool(judge or grader), swaps=swap_stories)
     if metrics and kind != "stories":
         raise StoryEndError("--metric is for written endings, and this data has none. Leave it out.")

@@ -13,7 +13,6 @@ from storyend.errors import StoryEndError, suggest
 from storyend.evaluation.fit import fit_metric
 from storyend.inference.judge import Judge, as_judge
 from storyend.metrics.base import Item, Metric, TableEntry, mean_metric
-from storyend.metrics.meteor import require_wordnet
 from storyend.metrics.table import METRICS, MODEL_METRICS, OPTIONAL_METRICS
 from storyend.plugins import import_plugins
 from storyend.pretrained.extra import require_extra
@@ -24,7 +23,6 @@ from storyend.sources.table import needs_extra, require_known
 
 MetricLike = str | Callable[..., SupportsFloat]
 
-_LIBRARIES = {"meteor": "nltk", "chrf": "sacrebleu"}
 # The layers that BERTScore's authors tuned. Any other model is read at its last layer, unless one is named.
 _BERTSCORE_LAYERS = {"roberta-base": 10, "roberta-large": 17, "distilroberta-base": 5, "distilbert-base-uncased": 5}
 
@@ -44,6 +42,7 @@ class Requested:
     key: str
     load: Callable[[LoadOptions], Added]
     model: str | None = None
+    needs_stories: bool = False
 
 
 def requested_metrics(given: Iterable[MetricLike], plugins: Iterable[str]) -> list[Requested]:
@@ -67,16 +66,8 @@ def _request(metric: object, plugins: Iterable[str]) -> Requested:
         raise StoryEndError(f"a metric cannot be {type(metric).__name__}. Give its name or a function.")
 
     name, _, model = metric.partition("=")
-    if name == "fit":
-        judge = model or default_reviewer()
-        require_known(judge, LoadOptions(plugins=frozenset(plugins)))
-        if needs_extra(judge):
-            require_extra(judge)
-        return Requested(name, partial(_load_fit, judge), judge)
-    if name in MODEL_METRICS:
-        require_extra(name, "transformers")
-        model = model or MODEL_METRICS[name].default_model
-        return Requested(name, partial(_load_model_metric, name, model), f"hf:{model}")
+    if name in _MODEL_REQUESTS:
+        return _MODEL_REQUESTS[name](model, plugins)
     if ":" in metric:
         return _ready(metric, _function_metric(metric, _imported(metric)), metric)
 
@@ -89,16 +80,32 @@ def _request(metric: object, plugins: Iterable[str]) -> Requested:
             f"there is no metric named {metric}. {suggest(metric, names)} "
             f"Use {', '.join(names)}, or package.module:function."
         )
-    if metric == "meteor":
-        require_extra(metric, "nltk")
-        require_wordnet()
-    library = _LIBRARIES.get(metric)
-    signature = f"{metric}({library} {metadata.version(library)})" if library else metric
-    return _ready(metric, table[metric], signature)
+    entry = table[metric]
+    if not (isinstance(entry, Metric) and entry.library):
+        return _ready(metric, entry, metric)
+    require_extra(metric, entry.library.name)
+    entry.library.require_data()
+    return _ready(metric, entry, f"{metric}({entry.library.name} {metadata.version(entry.library.name)})")
 
 
 def _ready(key: str, metric: TableEntry[Item], signature: str) -> Requested:
     return Requested(key, lambda options: Added(metric, signature))
+
+
+def _request_fit(model: str, plugins: Iterable[str]) -> Requested:
+    judge = model or default_reviewer()
+    require_known(judge, LoadOptions(plugins=frozenset(plugins)))
+    if needs_extra(judge):
+        require_extra(judge)
+    return Requested("fit", partial(_load_fit, judge), judge, needs_stories=True)
+
+
+def _request_pretrained(
+    name: str, load: Callable[[str, LoadOptions], Added], default_model: str, model: str, plugins: Iterable[str]
+) -> Requested:
+    require_extra(name, "transformers")
+    model = model or default_model
+    return Requested(name, partial(load, model), f"hf:{model}")
 
 
 def _load_fit(name: str, options: LoadOptions) -> Added:
@@ -108,23 +115,40 @@ def _load_fit(name: str, options: LoadOptions) -> Added:
     return Added(fit_metric(judge), f"fit({name}{version})", judge)
 
 
-def _load_model_metric(name: str, model: str, options: LoadOptions) -> Added:
+def _load_bertscore(given: str, options: LoadOptions) -> Added:
     from storyend.nn.hardware import Hardware
     from storyend.pretrained.hub import find_base
-    from storyend.pretrained.metrics import BertScore, Perplexity
+    from storyend.pretrained.metrics import BertScore
 
-    torch_device = Hardware.of(options.device).device
-    if name == "bertscore":
-        model, layer = _model_and_layer(model)
-        base = find_base(model)
-        bertscore = BertScore(base, layer, torch_device)
-        statistics, detail = bertscore.statistics, f" layer {bertscore.layer}"
-    else:
-        base = find_base(model)
-        statistics, detail = Perplexity(base, torch_device).statistics, ""
-    revision = f" {base.revision[:8]}" if base.revision else ""
-    entry = MODEL_METRICS[name]
-    return Added(Metric(entry.title, statistics, entry.aggregate), f"{name}({model}{revision}{detail})")
+    device = Hardware.of(options.device).device
+    model, layer = _model_and_layer(given)
+    base = find_base(model)
+    bertscore = BertScore(base, layer, device)
+    signature = f"bertscore({_with_revision(model, base.revision)} layer {bertscore.layer})"
+    return Added(MODEL_METRICS["bertscore"].computed_by(bertscore.statistics), signature)
+
+
+def _load_perplexity(model: str, options: LoadOptions) -> Added:
+    from storyend.nn.hardware import Hardware
+    from storyend.pretrained.hub import find_base
+    from storyend.pretrained.metrics import Perplexity
+
+    device = Hardware.of(options.device).device
+    base = find_base(model)
+    signature = f"perplexity({_with_revision(model, base.revision)})"
+    return Added(MODEL_METRICS["perplexity"].computed_by(Perplexity(base, device).statistics), signature)
+
+
+# For each of `MODEL_METRICS`. It takes the model that the user named, if any, and the plugins.
+_MODEL_REQUESTS: dict[str, Callable[[str, Iterable[str]], Requested]] = {
+    "bertscore": partial(_request_pretrained, "bertscore", _load_bertscore, "FacebookAI/roberta-base"),
+    "fit": _request_fit,
+    "perplexity": partial(_request_pretrained, "perplexity", _load_perplexity, "openai-community/gpt2"),
+}
+
+
+def _with_revision(model: str, revision: str | None) -> str:
+    return f"{model} {revision[:8]}" if revision else model
 
 
 def _model_and_layer(given: str) -> tuple[str, int | None]:

@@ -28,5 +28,4 @@ def fit_metric(judge: Judge) -> Metric[Item]:
             rows.append((review.endings[0].fit or 0.0, 1))
         return rows
 
-    entry = MODEL_METRICS["fit"]
-    return Metric(entry.title, statistics, entry.aggregate)
+    return MODEL_METRICS["fit"].computed_by(statistics)

@@ -31,6 +31,14 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Library:
+    """The package that computes a metric, whose version is in the signature. `require_data` runs before any work."""
+
+    name: str
+    require_data: Callable[[], object] = lambda: None
+
+
+@dataclass(frozen=True)
 class Metric(Generic[ItemT]):
     """A metric whose statistics add up over the items, so that the bootstrap gives it an interval and a paired test.
 
@@ -45,6 +53,7 @@ class Metric(Generic[ItemT]):
     aggregate: Aggregate
     digits: int = 2
     headline: bool = True
+    library: Library | None = None
 
 
 @dataclass(frozen=True)
@@ -64,11 +73,13 @@ TableEntry: TypeAlias = Metric[ItemT] | CorpusMetric[ItemT]
 
 @dataclass(frozen=True)
 class ModelMetric:
-    """A `Metric` whose statistics come from a pretrained model, which is `default_model` unless a user names one."""
+    """A `Metric` whose statistics come from a model. `evaluation/added_metrics.py` loads it."""
 
     title: str
-    default_model: str
     aggregate: Aggregate
+
+    def computed_by(self, statistics: Callable[[Sequence[Item]], ArrayLike]) -> Metric[Item]:
+        return Metric(self.title, statistics, self.aggregate)
 
 
 def count_ngrams(tokens: Sequence[str], order: int) -> Counter[Ngram]:

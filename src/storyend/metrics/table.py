@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from storyend.metrics.attachment import LAS, UAS, ParseItem
-from storyend.metrics.base import Item, Metric, ModelMetric, TableEntry, mean_metric
+from storyend.metrics.base import Item, Library, Metric, ModelMetric, TableEntry, mean_metric
 from storyend.metrics.bleu import LENGTH_RATIO, bleu
 from storyend.metrics.bootstrap import ratio
 from storyend.metrics.chrf import CHRF
 from storyend.metrics.cider import CIDER
 from storyend.metrics.distinct import distinct
-from storyend.metrics.meteor import METEOR
+from storyend.metrics.meteor import METEOR, require_wordnet
 from storyend.metrics.rouge import ROUGE_L, rouge_n
 
 # The metrics of written endings. A user's program may add entries.
@@ -29,17 +30,17 @@ METRICS: dict[str, TableEntry[Item]] = {
 
 # `--metric` adds these.
 OPTIONAL_METRICS: dict[str, TableEntry[Item]] = {
-    "meteor": METEOR,
+    "meteor": replace(METEOR, library=Library("nltk", require_wordnet)),
     "rouge1": rouge_n(1),
     "rouge2": rouge_n(2),
     "cider": CIDER,
-    "chrf": CHRF,
+    "chrf": replace(CHRF, library=Library("sacrebleu")),
 }
 _MEAN_LOSS = ratio(0, 1, scale=1)
 MODEL_METRICS: dict[str, ModelMetric] = {
-    "bertscore": ModelMetric("BERTScore", "FacebookAI/roberta-base", ratio(0, 1)),
-    "fit": ModelMetric("fit", "cross-encoder", ratio(0, 1)),  # `logic` without the extra, as in `review`
-    "perplexity": ModelMetric("perplexity", "openai-community/gpt2", lambda totals: np.exp(_MEAN_LOSS(totals))),
+    "bertscore": ModelMetric("BERTScore", ratio(0, 1)),
+    "fit": ModelMetric("fit", ratio(0, 1)),
+    "perplexity": ModelMetric("perplexity", lambda totals: np.exp(_MEAN_LOSS(totals))),
 }
 
 # For these two, an item is the credit that an output earned, from 0 to 1.
