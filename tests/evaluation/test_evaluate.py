@@ -165,3 +165,8 @@ def test_swapped_stories_are_not_compared_with_unswapped_ones(cloze):
     assert swapped.signature == plain.signature.replace("|accuracy|", "|accuracy|swapped|") != plain.signature
     with pytest.raises(storyend.StoryEndError, match="without --swap-stories"):
         storyend.evaluate(cloze, swap_stories=True, baselines=True)
+
+
+def test_json_keeps_a_name_as_it_is_spelt(capsys):
+    storyend.evaluate(["She won."], outputs={"Zoë": ["She lost."]}, format="json")
+    assert '"name": "Zoë"' in capsys.readouterr().out

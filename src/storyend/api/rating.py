@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -161,7 +160,7 @@ def rate_report(
         if rated.raters < expected_raters:
             log.warning("only %d of the %d raters' sheets were read", rated.raters, expected_raters)
         if sink.format == "json":
-            sink.write_lines([json.dumps(rated.to_dict(), indent=2)])
+            sink.write_object(rated.to_dict())
         elif output is not None or format is not None:
             sink.write_lines(rated_lines(rated, sink.format))
     return rated

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -44,12 +43,8 @@ from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
 
 _DEFAULT_MODELS = {"stories": DEFAULT_WRITER, "cloze": DEFAULT_JUDGE, "nli": "esim", "treebank": "parser"}
-_RENDERERS = {
-    "text": report_text,
-    "json": lambda report: [json.dumps(report.to_dict(), indent=2)],
-    "markdown": report_markdown,
-    "latex": report_latex,
-}
+_RENDERERS = {"text": report_text, "markdown": report_markdown, "latex": report_latex}
+_FORMATS = ("text", "json", "markdown", "latex")
 _ITEM_FORMATS = ("csv", "tsv", "xlsx", "jsonl", "json")
 
 
@@ -140,7 +135,7 @@ def evaluate(
                 options=result_options(loading, request, read_options) | {"swap_stories": swap_stories},
             )
         )
-        sink = stack.enter_context(open_sink(output, format, list(_RENDERERS), inputs))
+        sink = stack.enter_context(open_sink(output, format, _FORMATS, inputs))
         items_sink = stack.enter_context(open_sink(items, None, _ITEM_FORMATS, inputs)) if items else None
         task = TASKS[kind](_swapped(records) if swap_stories else records, convention, is_swapped=swap_stories)
         given_outputs = []
@@ -183,7 +178,9 @@ def evaluate(
         report = comparison.report(grading_judge)
         if items_sink:
             comparison.save_items(items_sink, report)
-        if output is not None or format is not None:
+        if sink.format == "json":
+            sink.write_object(report.to_dict())
+        elif output is not None or format is not None:
             sink.write_lines(_RENDERERS[sink.format](report))
     return report
 

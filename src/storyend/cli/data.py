@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -51,4 +50,7 @@ def _show(data: Any, lines: Iterable[str], output: str | None, format: str | Non
     from storyend.files.sinks import open_sink
 
     with open_sink(output, format, ("text", "json"), inputs) as sink:
-        sink.write_lines([json.dumps(data, indent=2)] if sink.format == "json" else lines)
+        if sink.format == "json":
+            sink.write_object(data)
+        else:
+            sink.write_lines(lines)

@@ -14,6 +14,7 @@ WORKBOOK_COLUMNS = 16_384
 _WORKBOOK_CELL_CHARACTERS = 32_767
 _WORKBOOK_DIGITS = 15
 
+QUOTED_CELL = r'"(?:[^"]|"")*+"'
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r" *[+-]?(?:\d+(?:[.,]\d+)*|[.,]\d+)(?:[eE][+-]?\d+)? ?%? *")
 _CONTROL_CHARACTERS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -34,6 +35,11 @@ def flat(value: object) -> CellValue:
 
 def without_controls(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("", text)
+
+
+def unquoted(cell: str) -> str:
+    """A cell without the quotation marks that a spreadsheet put round it. Any other marks stay."""
+    return cell[1:-1].replace('""', '"') if re.fullmatch(QUOTED_CELL, cell) else cell
 
 
 def csv_cell(value: object) -> CellValue:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import count, pairwise
 
 from storyend import limits
+from storyend.files.cells import QUOTED_CELL, unquoted
 from storyend.files.headers import filled_width, find_header, guess_header, names_in, table_below, top_rows
 from storyend.files.rows import DelimitedOrigin, Fits, RawRow, Table, ends_sentence, is_prose
 from storyend.storage.opening import Source
@@ -18,7 +19,6 @@ from storyend.storage.opening import Source
 DELIMITERS = ",;\t|"
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _GUARD = re.compile(r"^'(?=\s*[=+\-@])")  # the apostrophe that keeps a cell from being a formula
-_QUOTED_CELL = r'"(?:[^"]|"")*+"'
 _MARKDOWN_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:| ]+\n?")  # the line under a pipe table's header
 _OPEN_QUOTE = "a quotation mark is never closed. Close it, or double it."
 _LONG_CELL = f"a cell is past the limit of {limits.STORY_CHARACTERS:,} characters. Shorten it."
@@ -82,18 +82,14 @@ def lines_without_header(source: Source) -> Iterator[str]:
         top = top_rows(raw_rows(source, delimiter))
         widths = {len(row.values) for row in top}
         # In prose, a space follows each comma.
-        is_prose_mark = any(f"{delimiter} " in re.sub(_QUOTED_CELL, "", row.text) for row in top)
+        is_prose_mark = any(f"{delimiter} " in re.sub(QUOTED_CELL, "", row.text) for row in top)
         if len(widths) == 1 and widths != {1} and not is_prose_mark:
             for row in raw_rows(source, delimiter):
                 yield "\t".join(names_in(row)) + "\n"
             return
     for line in source.lines():
         cell = line.rstrip("\n")
-        yield _unquoted(cell) + "\n"
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED_CELL, cell) else cell
+        yield unquoted(cell) + "\n"
 
 
 def _is_header(header: RawRow, top: Sequence[RawRow], source: Source) -> bool:
@@ -189,7 +185,7 @@ def raw_rows(source: Source, delimiter: str, *, quoted: bool = True) -> Iterator
     lines = _Lines(source)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quotechar='"' if quoted else None)
     escaped = re.escape(delimiter)
-    sound_cell = rf'(?: *{_QUOTED_CELL} *| *+(?!")[^{escaped}\n]*)'
+    sound_cell = rf'(?: *{QUOTED_CELL} *| *+(?!")[^{escaped}\n]*)'
     sound_row = re.compile(rf"{sound_cell}(?:{escaped}{sound_cell})*+\n?")
     for number in count(1):
         lines.taken = []
@@ -214,12 +210,12 @@ def raw_rows(source: Source, delimiter: str, *, quoted: bool = True) -> Iterator
 def _misquoted_row(number: int, line: str, delimiter: str) -> RawRow:
     """Reads a line in which some quotation marks are the story's own, as in `2,"Run!" said Tom.`"""
     escaped = re.escape(delimiter)
-    cell_pattern = rf"{escaped} *((?:{_QUOTED_CELL})?[^{escaped}]*)"
+    cell_pattern = rf"{escaped} *((?:{QUOTED_CELL})?[^{escaped}]*)"
     values = []
     fault = None
     for cell in re.findall(cell_pattern, delimiter + line):
         text = cell.rstrip(" ")
         if text.startswith('"') and text.count('"') % 2:
             fault = _OPEN_QUOTE
-        values.append(_unquoted(text))
+        values.append(unquoted(text))
     return RawRow(number, values, fault)

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 from pydantic import BeforeValidator
 
 from storyend.errors import StoryEndError
+from storyend.files.cells import unquoted
 from storyend.storage.opening import FileName, Source
 from storyend.text.cleaning import clean
 
@@ -40,10 +41,10 @@ def read_triples(files: Iterable[FileName]) -> list[Triple]:
     triples: list[Triple] = []
     for file in files:
         source = Source(file)
-        found = list(triples_in(source))
-        if not found:
+        in_file = list(triples_in(source))
+        if not in_file:
             raise StoryEndError(f"{source.name} holds no triple. Name a file with one on each line.")
-        triples += found
+        triples += in_file
     return triples
 
 
@@ -52,7 +53,8 @@ def triples_in(source: Source) -> Iterator[Triple]:
     for number, line in enumerate(source.lines(), start=1):
         if not line.strip():
             continue
-        cells = [_unquoted(clean(cell)) for cell in (line.split("\t") if "\t" in line else line.split())]
+        # Not a CSV reader, which would join lines: ATOMIC has quotes that never close.
+        cells = [unquoted(clean(cell)) for cell in (line.split("\t") if "\t" in line else line.split())]
         if number == 1 and {cell.lower() for cell in cells} <= _COLUMNS:
             continue
         if len(cells) == 4 and re.fullmatch(r"[\d.]*", cells[3]):  # ConceptNet's weight
@@ -65,11 +67,6 @@ def triples_in(source: Source) -> Iterator[Triple]:
             )
         if triple.tail.lower() not in ("", "none"):
             yield triple
-
-
-def _unquoted(cell: str) -> str:
-    """As a spreadsheet may save it. A line is never joined to the next, since ATOMIC has quotes that never close."""
-    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
 
 
 def _triple(cells: list[str]) -> Triple | None:

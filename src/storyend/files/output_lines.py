@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from storyend.files.cells import unquoted
 from storyend.storage.opening import Source
 
 _FAIRSEQ_LINE = re.compile(r"([HD])-(\d+)\t[^\t]*\t?(.*)")
 _KEYED_LINE = re.compile(r'"?([^\s,;|"]+?)"?(?: *[,;\t|]|[.):](?= |$)|$) *(.*)')
-_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 
 
 class Lines(NamedTuple):
@@ -36,7 +36,7 @@ def read_lines(source: Source, ids: Sequence[str | None]) -> Lines:
     if keyed := _keyed_lines(lines, ids):
         return keyed
     if source.suffix in (".csv", ".tsv"):
-        lines = [_unquoted(line) for line in lines]
+        lines = [unquoted(line) for line in lines]
     return Lines(lines, None, "one a line")
 
 
@@ -61,7 +61,7 @@ def _keyed_lines(lines: Sequence[str], ids: Sequence[str | None]) -> Lines | Non
     if len(matches) < max(len(filled_lines), 2):
         return None
     keys = [match[1] for match in matches]
-    outputs = [_unquoted(match[2]) for match in matches]
+    outputs = [unquoted(match[2]) for match in matches]
     if not any(outputs):
         return None
     if set(keys).issuperset(filter(None, ids)):
@@ -75,8 +75,3 @@ def _keyed_lines(lines: Sequence[str], ids: Sequence[str | None]) -> Lines | Non
 def counts_rows(keys: Sequence[str]) -> bool:
     """Whether `keys` are 0, 1, 2 and so on, or 1, 2, 3, in any order."""
     return any(set(keys) == set(map(str, range(first, first + len(keys)))) for first in (0, 1))
-
-
-def _unquoted(cell: str) -> str:
-    match = _QUOTED_CELL.fullmatch(cell)
-    return match[1].replace('""', '"') if match else cell

@@ -68,7 +68,7 @@ class Sink:
                 stream.write(line + "\n")
                 self._end_row(stream)
 
-    def write_object(self, item: dict[str, Any]) -> None:
+    def write_object(self, item: dict[str, Any] | list[Any]) -> None:
         self.write_lines([json.dumps(item, ensure_ascii=False, indent=2).translate(_SAFE_JSON)])
 
     def write_objects(self, objects: Iterable[dict[str, Any]]) -> None:
