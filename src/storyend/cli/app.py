@@ -17,9 +17,9 @@ import storyend
 from storyend.cli import data, endings, papers, quizzes, research, serving
 from storyend.cli.console import say, showing_notes
 from storyend.errors import StoryEndError
+from storyend.web.threads import MODEL_THREAD, UPLOAD_THREAD
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-_SERVER_THREADS = ("storyend-model", "storyend-upload")
 _USING = (endings.write, endings.choose, endings.review, endings.explain, quizzes.quiz, serving.serve)
 for command in (*_USING, research.evaluate, research.train, papers.reproduce, data.split, data.check, data.models):
     app.command()(command)
@@ -81,7 +81,7 @@ def main() -> None:
     # Unwinding removes an unfinished output, which the default handler would leave behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = run(sys.argv[1:])
-    if any(thread.name.startswith(_SERVER_THREADS) for thread in threading.enumerate()):
+    if any(thread.name.startswith((MODEL_THREAD, UPLOAD_THREAD)) for thread in threading.enumerate()):
         # A server has stopped while a model was at work. Nobody waits for the result, and the thread cannot be stopped.
         sys.stderr.flush()
         os._exit(status)

@@ -68,7 +68,7 @@ def create_app(
 
 async def _refused(request: Request, error: Exception) -> Response:
     if isinstance(error, Busy):
-        return Answer({"detail": "the server is busy. Try again in a moment."}, 503, {"Retry-After": "2"})
+        return Answer({"detail": str(error)}, 503, {"Retry-After": "2"})
     if isinstance(error, Stopping):
         return Answer({"detail": str(error)}, 503, {"Retry-After": "10"})
     detail = _worded(error.errors()[0]) if isinstance(error, RequestValidationError) else str(error)

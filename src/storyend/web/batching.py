@@ -12,18 +12,22 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from storyend.errors import StoryEndError
+from storyend.web.threads import MODEL_THREAD
 
+Result = TypeVar("Result")
 Work = Callable[[list[Any]], Sequence[Any]]
 SLICE = 32  # the most items in a turn
-_THREAD = "storyend-model"  # the command knows it by this name, and exits without waiting for it
 _GATHER, _LONGEST_GATHER = 0.2, 0.15  # of the last turn's time, and in seconds: how long a crowd is waited for
 
 
 class Busy(Exception):
     """The queue is full."""
+
+    def __init__(self) -> None:
+        super().__init__("the server is busy. Try again in a moment.")
 
 
 class Stopping(Exception):
@@ -57,7 +61,7 @@ class Batcher:
         self._unanswered: set[_Request] = set()
         self._is_stopping = False
         self._changed = threading.Condition()
-        self._threads = [threading.Thread(target=self._serve, name=_THREAD, daemon=True) for _ in range(workers)]
+        self._threads = [threading.Thread(target=self._serve, name=MODEL_THREAD, daemon=True) for _ in range(workers)]
         for thread in self._threads:
             thread.start()
 
@@ -88,6 +92,11 @@ class Batcher:
             return await asyncio.wrap_future(request.future)
         finally:
             self._withdraw(request)
+
+    async def run(self, function: Callable[[], Result]) -> Result:
+        """Calls `function` in a turn of its own."""
+        results: Sequence[Result] = await self.submit(object(), lambda _: [function()], [None], lambda: 1)
+        return results[0]
 
     def stop(self) -> None:
         """Starts no more turns. A request whose last items are running may still finish; any other is refused."""

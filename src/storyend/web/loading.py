@@ -34,12 +34,7 @@ async def _events(served: Served) -> AsyncIterator[str]:
         yield event("done", {})
         return
     abandoned = threading.Event()
-
-    def work(_: list[None]) -> list[None]:
-        served.prepare(abandoned)
-        return [None]
-
-    job = asyncio.create_task(served.batcher.submit(object(), work, [None]))
+    job = asyncio.create_task(served.batcher.run(lambda: served.prepare(abandoned)))
     try:
         while not job.done():
             await asyncio.wait([job], timeout=_INTERVAL)
@@ -47,9 +42,7 @@ async def _events(served: Served) -> AsyncIterator[str]:
             yield event("progress", step._asdict() if step else {"action": "load", "name": served.name})
         await job
         yield event("done", {})
-    except Busy:
-        yield event("error", {"detail": "the server is busy. Try again in a moment."})
-    except (StoryEndError, Stopping) as error:
+    except (StoryEndError, Busy, Stopping) as error:
         yield event("error", {"detail": str(error)})
     finally:
         abandoned.set()

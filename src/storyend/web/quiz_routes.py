@@ -23,11 +23,9 @@ from storyend.web import quiz_schemas
 from storyend.web.disconnects import while_connected
 from storyend.web.guards import Answer
 from storyend.web.pool import ModelPool, Served
-from storyend.web.routes import PROBLEMS
+from storyend.web.routes import BINARY, PROBLEMS
 
-_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-}
+_FILE: dict[int | str, dict[str, Any]] = {200: {"content": BINARY}}
 _NO_CHAT = "For better ones, use a chat model, such as the storyteller."
 
 

@@ -1,6 +1,6 @@
 """The routes under /api: parse the request, call the API, answer."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any
@@ -11,15 +11,18 @@ from fastapi.responses import FileResponse
 from storyend.errors import NoEnding
 from storyend.explanations import Explanation
 from storyend.inference.batching import numbered
+from storyend.inference.judge import Judge
 from storyend.pretrained.extra import has_extra
 from storyend.records import BadRow, Choice, Review, Story, Written
 from storyend.text.stories import as_story, checked_endings
 from storyend.web import schemas
 from storyend.web.disconnects import while_connected
 from storyend.web.guards import Answer
-from storyend.web.pool import ModelPool
+from storyend.web.pool import ModelPool, Served
 from storyend.web.streaming import event_stream
 from storyend.web.uploads import Job, Uploads
+
+Judging = Callable[[Judge, list[Story]], Iterable[Choice | Review | BadRow]]
 
 _REFUSALS = {
     400: "Unreadable.",
@@ -54,23 +57,15 @@ def model_routes(pool: ModelPool) -> APIRouter:
         # A client that asks for a model by an alias gets the same name back.
         return [result.to_dict() | {"model": body.model or served_writer.name} for result in results]
 
+    async def judged(request: Request, served: Served, task: Judging, stories: list[Story]) -> list[dict[str, Any]]:
+        job = served.batcher.submit(task, lambda batch: list(task(served.judge(), batch)), stories, served.slice_size)
+        return [result.to_dict() for result in await while_connected(request, job)]
+
     async def chosen(request: Request, name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
-        served = pool.find("judge", name)
-
-        def work(batch: list[Story]) -> list[Choice | BadRow]:
-            return list(served.judge().choose_many(batch))
-
-        results = await while_connected(request, served.batcher.submit("choose", work, stories, served.slice_size))
-        return [result.to_dict() for result in results]
+        return await judged(request, pool.find("judge", name), Judge.choose_many, stories)
 
     async def reviewed(request: Request, name: str | None, stories: list[Story]) -> list[dict[str, Any]]:
-        served = pool.reviewer(name)
-
-        def work(batch: list[Story]) -> list[Review | BadRow]:
-            return list(served.judge().review_many(batch))
-
-        results = await while_connected(request, served.batcher.submit("review", work, stories, served.slice_size))
-        return [result.to_dict() for result in results]
+        return await judged(request, pool.reviewer(name), Judge.review_many, stories)
 
     @router.get("/models")
     async def models() -> schemas.Models:
@@ -133,7 +128,7 @@ def model_routes(pool: ModelPool) -> APIRouter:
         writer = pool.first("writer") if body.model is None else pool.find("writer", body.model)
         judge = pool.first("judge") if body.judge is None else pool.find("judge", body.judge)
 
-        def work(_: list[Story]) -> list[Response]:
+        def work() -> Response:
             from storyend.inference import explaining  # imports spaCy, which no other route may need
 
             options = writer.write_options({}) if writer else {}
@@ -141,14 +136,13 @@ def model_routes(pool: ModelPool) -> APIRouter:
                 story, endings, writer.writer() if writer else None, judge.judge() if judge else None, **options
             )
             if body.format == "svg":
-                return [Response(explanation.to_svg(), media_type="image/svg+xml")]
+                return Response(explanation.to_svg(), media_type="image/svg+xml")
             if body.format == "html":
-                return [Response(explanation.to_html(), media_type="text/html")]
-            return [Answer(explanation.to_dict())]
+                return Response(explanation.to_html(), media_type="text/html")
+            return Answer(explanation.to_dict())
 
         batcher = (writer or judge or pool.served[0]).batcher
-        answers: Sequence[Response] = await while_connected(request, batcher.submit(object(), work, [story]))
-        return answers[0]
+        return await while_connected(request, batcher.run(work))
 
     return router
 

@@ -36,13 +36,7 @@ async def event_stream(
                 return written
         return None
 
-    async def run() -> Written | None:
-        results: list[Written | None] = list(
-            await served.batcher.submit(object(), lambda _: [write()], [None], served.slice_size)
-        )
-        return results[0]
-
-    job = asyncio.create_task(run())
+    job = asyncio.create_task(served.batcher.run(write))
     job.add_done_callback(lambda _: pieces.put_nowait(None))
 
     def abandon() -> None:

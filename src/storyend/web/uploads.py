@@ -27,9 +27,9 @@ from storyend.render.terminal import visible
 from storyend.web.batching import Busy
 from storyend.web.pool import Served
 from storyend.web.schemas import Progress, SkippedRow
+from storyend.web.threads import UPLOAD_THREAD
 
 log = logging.getLogger(__name__)
-THREAD = "storyend-upload"
 # Nothing compressed, which could unpack to any size.
 _SUFFIXES = (".xlsx", ".xls", ".csv", ".tsv", ".docx", ".txt", ".md", ".json", ".jsonl")
 _WAITING, _KEPT, _WARNINGS = 4, 16, 12
@@ -170,7 +170,7 @@ class _Notes(logging.Handler):
 class Uploads:
     def __init__(self) -> None:
         self.jobs: dict[str, Job] = {}
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix=THREAD)
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix=UPLOAD_THREAD)
 
     def require_room(self) -> None:
         if sum(job.progress.state == "waiting" for job in self.jobs.values()) >= _WAITING:
