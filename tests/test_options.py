@@ -13,7 +13,7 @@ import typer
 import storyend
 from storyend.cli.app import app
 from storyend.files.options import ReadOptions
-from storyend.keywords import EngineKeywords, File, ReadKeywords, RequestKeywords, described_keywords
+from storyend.keywords import EngineKeywords, FileName, ReadKeywords, RequestKeywords, described_keywords
 from storyend.options import EngineOptions, Request
 from storyend.web.schemas import Write
 from tests import toys
@@ -27,7 +27,7 @@ def test_keywords_agree_with_the_models(keywords, model):
     assert described.keys() == model.model_fields.keys()
     for name, (annotation, help) in described.items():
         field = model.model_fields[name]
-        accepted = {tuple[str, ...]: Sequence[str], Path | None: File}.get(field.annotation, field.annotation)
+        accepted = {tuple[str, ...]: Sequence[str], Path | None: FileName}.get(field.annotation, field.annotation)
         assert annotation == accepted | None, name
         if stated := re.search(r"\(default: (.*?)\)", help.text):
             assert stated[1] == str(field.default), name

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from storyend.records import Finding, Story
 from storyend.text.copies import copied_sentences
 from storyend.text.english import is_gibberish, is_other_language, plain_words
+from storyend.wording import and_list
 
 Check = Callable[[Story, str], Finding | None]
 
@@ -30,8 +31,7 @@ def copies_a_sentence(story: Story, ending: str) -> Finding | None:
     numbers = sorted({index + 1 for index in copied_sentences(story.sentences, ending)})
     if not numbers:
         return None
-    *others, last = map(str, numbers)
-    named = f"sentences {', '.join(others)} and {last}" if others else f"sentence {last}"
+    named = f"sentences {and_list(numbers)}" if len(numbers) > 1 else f"sentence {numbers[0]}"
     return Finding("repeats", numbers[0], f"The ending only repeats {named} of the story.")
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypedDict, get_args, get_type_hints
 
-File = str | os.PathLike[str]
+FileName = str | os.PathLike[str]
 Mood = Literal["happy", "sad"]
 Decode = Literal["beam", "greedy", "sample", "consensus"]
 Layout = Literal[
@@ -46,8 +46,8 @@ class SteeringKeywords(TypedDict, total=False):
 
 
 class PromptKeywords(TypedDict, total=False):
-    prompt: Annotated[File | None, Help("Your own template for a chat model, with {story}.", "FILE", in_http=False)]
-    examples: Annotated[File | None, Help("Stories with endings, to show a chat model.", "FILE", in_http=False)]
+    prompt: Annotated[FileName | None, Help("Your own template for a chat model, with {story}.", "FILE", in_http=False)]
+    examples: Annotated[FileName | None, Help("Stories with endings, to show a chat model.", "FILE", in_http=False)]
     shots: Annotated[int | None, Help("How many of the examples are shown; up to 4 by default.", "K", in_http=False)]
 
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from storyend.wording import count_of
+
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 # A row as its file had it, so that an output table can keep the input's columns.
@@ -212,15 +214,15 @@ class ReviewCount:
     def plus(self, result: Review | BadRow) -> ReviewCount:
         endings = result.endings if isinstance(result, Review) else ()
         errors = sum(ending.error is not None for ending in endings)
+        bad_rows = 1 if isinstance(result, BadRow) else 0
         return ReviewCount(
             self.reviewed + len(endings) - errors,
             self.with_findings + sum(bool(ending.findings) for ending in endings),
-            self.not_reviewed + errors + isinstance(result, BadRow),
+            self.not_reviewed + errors + bad_rows,
         )
 
     def __str__(self) -> str:
-        noun = "ending" if self.reviewed == 1 else "endings"
-        text = f"{self.reviewed} {noun} reviewed, {self.with_findings} with findings"
+        text = f"{count_of(self.reviewed, 'ending')} reviewed, {self.with_findings} with findings"
         return f"{text}; {self.not_reviewed} not reviewed" if self.not_reviewed else text
 
 

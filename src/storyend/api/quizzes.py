@@ -24,7 +24,6 @@ from storyend.errors import NoEnding, StoryEndError
 from storyend.files.memory import Data, as_file
 from storyend.files.options import ReadOptions
 from storyend.files.reading import Reading
-from storyend.files.rows import count_of
 from storyend.files.sinks import open_sink
 from storyend.inference.handles import loaded_model
 from storyend.inference.judge import JudgeLike, as_judge
@@ -40,6 +39,7 @@ from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.presets import default_reviewer
 from storyend.sources.table import model_files
 from storyend.storage.opening import FileName
+from storyend.wording import count_of
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,12 @@ from typing import Literal, NamedTuple
 
 from storyend.files.delimited import lines_without_header
 from storyend.files.markers import END_OF_TEXT
-from storyend.files.rows import cell_text, count_of, ends_sentence
+from storyend.files.rows import cell_text, ends_sentence
 from storyend.files.word import is_word_document, read_word
 from storyend.files.workbook import Workbook, is_workbook
 from storyend.storage.opening import Source
 from storyend.text.sentences import split_sentences
+from storyend.wording import count_of
 
 _HEADING = re.compile(r"#{1,6}\s+(?=\S)|title:\s*(?=[^.!?\t]*[.!?]*$)", re.IGNORECASE)
 _BOLD_HEADING = re.compile(r"\*\*([^*.]{1,60})\*\*")

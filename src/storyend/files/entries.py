@@ -17,13 +17,14 @@ from storyend.files.json_rows import is_json
 from storyend.files.office import is_office_file
 from storyend.files.options import ReadOptions, skip_or_stop
 from storyend.files.results import ExtendedRow, Shape, save_extended
-from storyend.files.rows import Row, Table, cell_text, column_key, count_of, ends_sentence, is_prose, shortened
+from storyend.files.rows import Row, Table, cell_text, column_key, ends_sentence, is_prose, shortened
 from storyend.files.sinks import Sink
 from storyend.files.tables import listed
 from storyend.files.texts import text_table
 from storyend.records import Choice
 from storyend.storage.opening import FileName, Source
 from storyend.text.stories import checked_ending
+from storyend.wording import count_of
 
 log = logging.getLogger(__name__)
 

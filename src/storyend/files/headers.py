@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
-from storyend.files.rows import Fits, RawRow, Row, Table, cell_text, column_key, count_of, is_blank, is_prose
+from storyend.files.rows import Fits, RawRow, Row, Table, cell_text, column_key, is_blank, is_prose
+from storyend.wording import count_of
 
 HEADER_ROWS = 30  # how far below the top a header may stand
 SAMPLE_ROWS = 2 * HEADER_ROWS

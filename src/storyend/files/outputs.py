@@ -15,10 +15,11 @@ from storyend.files.json_rows import is_json, json_table
 from storyend.files.output_cells import choice_text, ending_text
 from storyend.files.output_columns import could_be_header, output_column
 from storyend.files.output_lines import counts_rows, read_lines
-from storyend.files.rows import Fits, Row, Table, cell_text, column_key, count_of
+from storyend.files.rows import Fits, Row, Table, cell_text, column_key
 from storyend.files.workbook import is_workbook, workbook_table
 from storyend.records import Cells, Story
 from storyend.storage.opening import FileName, Source
+from storyend.wording import count_of
 
 log = logging.getLogger(__name__)
 

@@ -14,11 +14,12 @@ from storyend.files.layouts import open_table
 from storyend.files.markers import find_marker, find_suspect
 from storyend.files.options import TEXT_LAYOUTS, ReadOptions, skip_or_stop
 from storyend.files.parallel import partner_suffix
-from storyend.files.rows import Row, cell_text, count_of
+from storyend.files.rows import Row, cell_text
 from storyend.files.tables import listed
 from storyend.files.treebank import build_tree
 from storyend.records import BadRow, Record, Story
 from storyend.storage.opening import FileName, Source
+from storyend.wording import count_of
 
 log = logging.getLogger(__name__)
 

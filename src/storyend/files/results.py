@@ -13,10 +13,11 @@ from storyend.files.cells import WORKBOOK_ROWS, require_fits_workbook
 from storyend.files.columns import IDS
 from storyend.files.office import is_xlsx
 from storyend.files.reading import Tally
-from storyend.files.rows import DelimitedOrigin, SheetOrigin, Table, column_key, count_of
+from storyend.files.rows import DelimitedOrigin, SheetOrigin, Table, column_key
 from storyend.files.sinks import Sink
 from storyend.files.workbook_copy import save_with_columns
 from storyend.records import BadRow, Cells, Choice, Written
+from storyend.wording import count_of
 
 Result = TypeVar("Result", Written, Choice)
 

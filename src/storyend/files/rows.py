@@ -111,13 +111,6 @@ def is_token_list(values: Sequence[object]) -> bool:
     return len(values) > 1 and all(isinstance(value, str) and len(value.split()) <= 1 for value in values)
 
 
-def count_of(count: int, noun: str, plural: str | None = None) -> str:
-    """`1 row`, `2 rows`."""
-    if count == 1:
-        return f"1 {noun}"
-    return f"{count} {plural or noun + 's'}"
-
-
 def shortened(text: str, length: int = 30) -> str:
     """A user's text, short enough for a message."""
     return text if len(text) <= length else text[: length - 3] + "..."

@@ -11,9 +11,10 @@ from storyend import limits
 from storyend.errors import StoryEndError
 from storyend.files.documents import Document
 from storyend.files.headers import SAMPLE_ROWS
-from storyend.files.rows import Row, Table, count_of, is_prose, shortened
+from storyend.files.rows import Row, Table, is_prose, shortened
 from storyend.files.text_layouts import passages
 from storyend.storage.opening import Source
+from storyend.wording import count_of
 
 _FIELD_SEPARATOR = re.compile(r"\t|\|\|\|")
 _LIST_MARK = re.compile(r"((?:[Ss]tory )?\d{1,6}[.):]|[-*•]) +")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from storyend.keywords import flag_of
 from storyend.options import Request, Reranking
 from storyend.protocols import Proposer, Selective
 
@@ -27,5 +28,5 @@ def unused_warnings(proposer: Proposer, request: Request, given: Mapping[str, ob
     warnings = []
     for name, reason in reasons.items():
         if given.get(name) is not None:
-            warnings.append(f"--{name.replace('_', '-')} has no effect {reason}, or leave it out.")
+            warnings.append(f"{flag_of(name)} has no effect {reason}, or leave it out.")
     return warnings

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from storyend.explanation_parts import ExplainedEnding
+from storyend.wording import and_list
 
 
 def ending_verdict(ending: ExplainedEnding, endings: Sequence[ExplainedEnding]) -> str:
@@ -22,13 +23,13 @@ def overall_verdict(endings: Sequence[ExplainedEnding]) -> str:
     best = [(number, ending) for number, ending in enumerate(endings, start=1) if ending.rank == 1]
     if not best:
         return "No judge has ranked the endings."
-    *others, last = (str(number) for number, _ in best)
-    ranking = f"Endings {', '.join(others)} and {last} tie for first place" if others else f"Ending {last} ranks first"
+    numbers, is_tie = and_list(number for number, _ in best), len(best) > 1
+    ranking = f"Endings {numbers} tie for first place" if is_tie else f"Ending {numbers} ranks first"
     if all(map(_has_fault, endings)):
         return f"{ranking}, but every ending has a fault."
-    if not others and _has_fault(best[0][1]):
+    if not is_tie and _has_fault(best[0][1]):
         return f"{ranking}, but it has a fault."
-    if not others and best[0][1].error:
+    if not is_tie and best[0][1].error:
         return f"{ranking}, but it could not be reviewed."
     return f"{ranking}."
 

@@ -21,9 +21,15 @@ def replaced(text: str, old: str, new: str) -> str | None:
         words = _LEADING_ARTICLE.sub("", new) if _DETERMINER.search(result) else new
         if _SENTENCE_START.search(result):
             words = words[0].upper() + words[1:]
-        article_end = "n " if _SOUNDS_LIKE_A_VOWEL.match(words) else " "
-        result = _ARTICLE.sub(rf"\1{article_end}", result) + words + after
+        if article := _ARTICLE.search(result):
+            result = f"{result[: article.start()]}{article_for(words, like=article[1])} "
+        result += words + after
     return result
+
+
+def article_for(word: str, *, like: str) -> str:
+    """`a` or `an`, in the letter case of the article that it replaces."""
+    return like[0] + ("n" if _SOUNDS_LIKE_A_VOWEL.match(word) else "")
 
 
 def with_overlap(text: str, old: str, new: str) -> str:

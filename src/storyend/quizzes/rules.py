@@ -9,6 +9,7 @@ from random import Random
 
 from storyend.quizzes.items import RULES, QuizEnding
 from storyend.quizzes.people import names_in, renamed
+from storyend.quizzes.replacing import article_for
 from storyend.records import Story
 from storyend.text.opposites import opposite
 from storyend.text.words import words_of
@@ -113,7 +114,7 @@ def _mended(text: str, key: str) -> str:
     def with_article(match: re.Match[str]) -> str:
         if match[0] in key:
             return match[0]
-        return f"{match[1]}{'n' if match[2][0] in 'aeiou' else ''} {match[2]}"
+        return f"{article_for(match[2], like=match[1])} {match[2]}"
 
     text = re.sub(r"\b([Aa])n? ([a-z]+)", with_article, text)
     return re.sub(r"[.!?] [a-z]+", lambda match: match[0] if match[0] in key else match[0].title(), text)

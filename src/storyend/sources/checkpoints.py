@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,5 +51,5 @@ def _read(name: str, folder: Path, hardware: Hardware, options: LoadOptions) -> 
         options.refuse_base(name)
     model = architecture.load(folder, config)
     with checkpoint.reading(folder, checkpoint.RECORD):
-        record = dict(json.loads((folder / checkpoint.RECORD).read_bytes()))
+        record = dict(checkpoint.read_json(folder, checkpoint.RECORD))
     return TorchModel(name, model, hardware, folder=folder, architecture=manifest.architecture, record=record)

@@ -22,6 +22,7 @@ from storyend.errors import StoryEndError
 from storyend.records import Story
 from storyend.storage.atomic import cannot_write, name_digest, replaceable_path
 from storyend.storage.opening import FileName
+from storyend.wording import count_of
 
 log = logging.getLogger(__name__)
 
@@ -218,7 +219,7 @@ def _rows_to_resume(path: Path, runs: Sequence[_EarlierRun], fingerprint: Finger
             f"the run in {path} cannot be resumed: {differences}. "
             "Give the same input and options as then, or leave --resume out to start again."
         )
-    log.info("resuming after %s in %s", _finished_rows(len(rows)), path)
+    log.info("resuming after %s in %s", count_of(len(rows), "finished row"), path)
     return rows
 
 
@@ -238,12 +239,8 @@ def _shown(value: object) -> str:
     return "not given" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _finished_rows(count: int) -> str:
-    return "1 finished row" if count == 1 else f"{count} finished rows"
-
-
 def _say_how_to_go_on(error: BaseException, path: Path, kept_count: int) -> None:
-    advice = f"{path} keeps {_finished_rows(kept_count)}. To go on, run the same command with --resume."
+    advice = f"{path} keeps {count_of(kept_count, 'finished row')}. To go on, run the same command with --resume."
     if isinstance(error, Exception):
         error.add_note(advice)
     else:  # Ctrl-C has no message to carry it

@@ -20,8 +20,7 @@ from typing import Any, BinaryIO, TextIO
 
 from storyend import limits
 from storyend.errors import StoryEndError
-
-FileName = str | os.PathLike[str]
+from storyend.keywords import FileName as FileName
 
 STDIN = "-"
 COMPRESSED = (".gz", ".xz", ".bz2")
