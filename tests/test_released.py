@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,3 +44,11 @@ def test_a_run_of_format_1_resumes_and_its_models_are_built_on(cloze, nli, tmp_p
 def test_rating_sheets_of_format_1_are_read():
     rated = storyend.rate_report(RELEASED / "rating-1")
     assert {system.name: system.metrics["logic"].value for system in rated.systems} == {"flat": 1, "the reference": 3}
+
+
+def test_the_names_that_users_architectures_were_given_still_work():
+    from storyend.decoding.settings import Decoding
+    from storyend.pretrained.language import LanguageModel
+
+    assert Decoding.of({"beam": 3}).beam == 3
+    assert LanguageModel.two_parts.fget(SimpleNamespace(is_encoder_decoder=True)) is True

@@ -22,7 +22,7 @@ from storyend.files.headers import (
 )
 from storyend.files.office import is_office_file
 from storyend.files.rows import Fits, RawRow, Row, Table, cell_text, is_prose
-from storyend.files.tables import find_table, listed
+from storyend.files.tables import find_table, shown_columns
 from storyend.storage.opening import Source
 from storyend.text.stories import checked_ending
 
@@ -90,7 +90,7 @@ def read_class_list(
         raise StoryEndError(f"{source.name} has no endings. Give one on each line.")
     for column in filter(None, (ending_column, name_column)):
         if column not in table.columns:
-            raise StoryEndError(f"{source.name} has no column {column[:60]}. Choose one of: {listed(table)}.")
+            raise StoryEndError(f"{source.name} has no column {column[:60]}. Choose one of: {shown_columns(table)}.")
 
     ending_column = ending_column or likeliest_endings(texts)
     if name_column is None:

@@ -12,7 +12,7 @@ from itertools import count, pairwise
 
 from storyend import limits
 from storyend.files.cells import QUOTED_CELL, unquoted
-from storyend.files.headers import filled_width, find_header, guess_header, names_in, table_below, top_rows
+from storyend.files.headers import cell_texts, filled_width, find_header, guess_header, table_below, top_rows
 from storyend.files.rows import DelimitedOrigin, Fits, RawRow, Table, ends_sentence, is_prose
 from storyend.storage.opening import Source
 
@@ -56,7 +56,7 @@ def unknown_table(source: Source) -> Table | None:
         if header is None:
             continue
         is_even = _is_even(header, top)
-        has_short_names = not any(len(name.split()) > 3 or ends_sentence(name) for name in names_in(header))
+        has_short_names = not any(len(name.split()) > 3 or ends_sentence(name) for name in cell_texts(header))
         looks_like_table = is_even and has_short_names and not _is_under_prose(header, top)
         if looks_like_table or source.suffix in _TABLE_SUFFIXES:
             table = _table(DelimitedOrigin(source, delimiter, True, header.number), header, top)
@@ -85,7 +85,7 @@ def lines_without_header(source: Source) -> Iterator[str]:
         is_prose_mark = any(f"{delimiter} " in re.sub(QUOTED_CELL, "", row.text) for row in top)
         if len(widths) == 1 and widths != {1} and not is_prose_mark:
             for row in raw_rows(source, delimiter):
-                yield "\t".join(names_in(row)) + "\n"
+                yield "\t".join(cell_texts(row)) + "\n"
             return
     for line in source.lines():
         cell = line.rstrip("\n")
@@ -94,7 +94,7 @@ def lines_without_header(source: Source) -> Iterator[str]:
 
 def _is_header(header: RawRow, top: Sequence[RawRow], source: Source) -> bool:
     """Tells a header from a line of prose, which may well be `story.` or hold `, story,`."""
-    names = names_in(header)
+    names = cell_texts(header)
     is_even = _is_even(header, top)
     if source.suffix not in _TABLE_SUFFIXES:
         if _is_under_prose(header, top):

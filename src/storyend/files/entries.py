@@ -19,7 +19,7 @@ from storyend.files.options import ReadOptions, skip_or_stop
 from storyend.files.results import ExtendedRow, Shape, save_extended
 from storyend.files.rows import Row, Table, cell_text, column_key, ends_sentence, is_prose, shortened
 from storyend.files.sinks import Sink
-from storyend.files.tables import listed
+from storyend.files.tables import shown_columns
 from storyend.files.texts import text_table
 from storyend.records import Choice
 from storyend.storage.opening import FileName, Source
@@ -119,7 +119,9 @@ def _likeliest_column(source: Source, options: ReadOptions) -> str:
     if not _reads_as_title(column, table.columns):
         return "ending"
     log.warning(
-        "%s: the row %s is taken for the header. If it is a pupil's, pass --layout lines", source.name, listed(table)
+        "%s: the row %s is taken for the header. If it is a pupil's, pass --layout lines",
+        source.name,
+        shown_columns(table),
     )
     return column
 
@@ -155,7 +157,7 @@ def _table_of_endings(source: Source, wanted: str, options: ReadOptions) -> Tabl
         likeliest = likeliest_endings(texts_by_column(table)).strip() if table.columns else ""
         suggestion = shlex.quote(likeliest[:80] or "NAME")
         raise StoryEndError(
-            f"{source.name} has no column {wanted}; its columns are: {listed(table)}. "
+            f"{source.name} has no column {wanted}; its columns are: {shown_columns(table)}. "
             f"Pass --ending-column {suggestion}, or --layout lines if it has no header."
         )
     return table

@@ -33,7 +33,7 @@ def filled_width(row: RawRow) -> int:
     return width
 
 
-def names_in(row: RawRow) -> list[str]:
+def cell_texts(row: RawRow) -> list[str]:
     return [cell_text(value) for value in row.values]
 
 
@@ -51,8 +51,8 @@ def find_header(top: Sequence[RawRow], fits: Fits) -> RawRow | None:
     header = None
     most_prose = 0
     for index, row in enumerate(top[:HEADER_ROWS]):
-        names = names_in(row)
-        if not fits(names) or (header and names == names_in(header)):
+        names = cell_texts(row)
+        if not fits(names) or (header and names == cell_texts(header)):
             continue
         wanted_columns = [column for column, name in enumerate(names) if name and fits([name])]
         prose = _count_prose(top[index + 1 :], wanted_columns, filled_width(row))
@@ -75,7 +75,7 @@ def _first_of_its_table(row: RawRow, top: Sequence[RawRow]) -> RawRow:
     """A row of short cells looks like a header, but is none if a row that is as full stands above it with no gap."""
     first = below = row
     for above in reversed(top[: top.index(row)]):
-        if has_usual_name(names_in(first)) or above.number + 1 < below.number or _is_label(names_in(above)):
+        if has_usual_name(cell_texts(first)) or above.number + 1 < below.number or _is_label(cell_texts(above)):
             break
         if _filled_count(above) >= _filled_count(row):
             first = above
@@ -105,7 +105,7 @@ def _is_label(names: Sequence[str]) -> bool:
 
 def table_below(header: RawRow, top: Sequence[RawRow], raw_rows: Callable[[], Iterable[RawRow]]) -> Table:
     """The table of the rows under `header`, which is one of `top`."""
-    names = names_in(header)
+    names = cell_texts(header)
     columns = _distinct(names)
 
     def rows() -> Iterator[Row]:

@@ -16,7 +16,7 @@ from storyend.files.labels import first_label
 from storyend.files.office import is_office_file
 from storyend.files.options import TEXT_LAYOUTS, ReadOptions
 from storyend.files.rows import Table
-from storyend.files.tables import find_table, listed, prose_columns
+from storyend.files.tables import find_table, prose_columns, shown_columns
 from storyend.files.text_layouts import guess_layout
 from storyend.files.texts import text_table
 from storyend.files.treebank import is_treebank, treebank_table
@@ -84,7 +84,7 @@ def _columns_of(table: Table, name: str, options: ReadOptions, stories_only: boo
         suggestion = shlex.quote(likeliest) if len(likeliest) <= 80 else "NAME"
         for_no_header = ", or --layout lines if it has no header" if table.origin else ""
         raise NoStoryColumn(
-            f"{name}{place} has no column {wanted}; its columns are: {listed(table)}. "
+            f"{name}{place} has no column {wanted}; its columns are: {shown_columns(table)}. "
             f"Pass --story-column {suggestion}{for_no_header}."
         )
     try:

@@ -30,5 +30,6 @@ class ReadOptions(Settings):
 def skip_or_stop(place: str, error: StoryEndError, options: ReadOptions) -> str:
     """What to report of a bad row that is skipped. Without `skip_bad`, the run stops here."""
     if not options.skip_bad:
-        raise StoryEndError(f"{place}: {str(error)[:-1]}, or pass --skip-bad to leave such rows out.") from error
+        cause = str(error).removesuffix(".")
+        raise StoryEndError(f"{place}: {cause}, or pass --skip-bad to leave such rows out.") from error
     return f"{place}: {error}"

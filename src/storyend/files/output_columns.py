@@ -10,7 +10,7 @@ from storyend.errors import StoryEndError
 from storyend.files.columns import IDS, Header
 from storyend.files.output_cells import ending_text
 from storyend.files.rows import Row, Table, cell_text, column_key, is_prose
-from storyend.files.tables import listed
+from storyend.files.tables import shown_columns
 from storyend.records import NLI_LABELS, Story
 from storyend.text.cleaning import letters_and_digits
 
@@ -27,7 +27,7 @@ _NEVER_OUTPUTS = re.compile(r"(gold|ref|target|label|prompt|input|context|source
 _SAMPLE_ROWS = 200
 
 
-def could_be_header(names: Sequence[str], *, choices: bool, column: str | None) -> bool:
+def could_head_outputs(names: Sequence[str], *, choices: bool, column: str | None) -> bool:
     keys = set(map(column_key, names))
     if column is not None and column_key(column) in keys:
         return True
@@ -67,7 +67,7 @@ def output_column(name: str, table: Table, rows: Sequence[Row], stories: Sequenc
 
     if not known and len(unknown) != 1:
         count = "several columns that may be" if unknown else "no column of"
-        raise StoryEndError(f"{name} has {count} outputs among: {listed(table)}. Pass --output-column NAME.")
+        raise StoryEndError(f"{name} has {count} outputs among: {shown_columns(table)}. Pass --output-column NAME.")
     column = (known or unknown)[0]
     if others := [rival for rival in rivals if rival != column]:
         log.warning("%s: the column %s is scored, not %s. To choose, pass --output-column.", name, column, others[0])

@@ -13,7 +13,7 @@ from storyend.files.columns import IDS, Header
 from storyend.files.delimited import delimited_table, unknown_table
 from storyend.files.json_rows import is_json, json_table
 from storyend.files.output_cells import choice_text, ending_text
-from storyend.files.output_columns import could_be_header, output_column
+from storyend.files.output_columns import could_head_outputs, output_column
 from storyend.files.output_lines import counts_rows, read_lines
 from storyend.files.rows import Fits, Row, Table, cell_text, column_key
 from storyend.files.workbook import is_workbook, workbook_table
@@ -42,7 +42,7 @@ def read_outputs(
         stories: The data's stories, by which a column of references is told from one of outputs.
     """
     source = Source(file)
-    table = _find_table(source, partial(could_be_header, choices=choices, column=column), ids)
+    table = _find_table(source, partial(could_head_outputs, choices=choices, column=column), ids)
     if table is None:
         lines = read_lines(source, ids)
         if len(lines.outputs) > len(ids) and source.suffix in (".csv", ".tsv"):

@@ -15,7 +15,7 @@ from storyend.files.markers import find_marker, find_suspect
 from storyend.files.options import TEXT_LAYOUTS, ReadOptions, skip_or_stop
 from storyend.files.parallel import partner_suffix
 from storyend.files.rows import Row, cell_text
-from storyend.files.tables import listed
+from storyend.files.tables import shown_columns
 from storyend.files.treebank import build_tree
 from storyend.records import BadRow, Record, Story
 from storyend.storage.opening import FileName, Source
@@ -221,6 +221,6 @@ class Reading:
             suffix = ".response" if self.layout == "guan" else partner_suffix(self.source)
             remedy = f"Put NAME{suffix} beside it" if suffix else "Pass --ending-column NAME"
             raise StoryEndError(
-                f"{self.name} has no endings among its columns: {listed(self.table)}. "
+                f"{self.name} has no endings among its columns: {shown_columns(self.table)}. "
                 f"{remedy}, or pass --last-sentence ending."
             )

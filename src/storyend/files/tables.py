@@ -48,7 +48,7 @@ def _word_table(source: Source, fits: Fits) -> Table | None:
     return None
 
 
-def listed(table: Table) -> str:
+def shown_columns(table: Table) -> str:
     """The columns, short enough for an error."""
     names = [shortened(name) for name in table.columns if name.strip()]
     if len(names) > _LISTED_COLUMNS:

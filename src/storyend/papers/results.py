@@ -64,9 +64,9 @@ class Results:
         """Whether the row's outputs are stored. Those that other authors published are not shipped."""
         return (self.folder / f"{row}.txt.xz").exists()
 
-    def outputs(self, row: str, seed: int = 0) -> list[str]:
-        """The row's output for each test item."""
-        return self._read_lines(f"{_file_stem(row, seed)}.txt.xz")
+    def outputs(self, row: str) -> list[str]:
+        """The first seed's output for each test item."""
+        return self._read_lines(f"{row}.txt.xz")
 
     def losses(self, row: str) -> list[EndingLoss]:
         """The first seed's loss on each validation ending. Only a word-level writer has any."""

@@ -45,11 +45,11 @@ def load(model: FileName | WriterFunction | JudgeFunction, options: LoadOptions)
     return loaded
 
 
-def load_trainable(model: FileName, *, device: str | None = "cpu", plugins: Iterable[str] = ()) -> TorchModel:
-    """A private copy of a torch model, without the changes that speed up inference."""
+def load_trainable(model: FileName, *, plugins: Iterable[str] = ()) -> TorchModel:
+    """A private copy of a torch model on the CPU, without the changes that speed up inference."""
     from storyend.sources.torch_models import require_torch
 
-    return require_torch(load(model, LoadOptions(device, plugins=frozenset(plugins), private=True, trainable=True)))
+    return require_torch(load(model, LoadOptions("cpu", plugins=frozenset(plugins), private=True, trainable=True)))
 
 
 def require_known(name: str, options: LoadOptions) -> None:

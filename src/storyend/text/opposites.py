@@ -98,7 +98,7 @@ def _table() -> dict[str, list[str]]:
 _TABLE = _table()
 
 
-def opposite(sentence: str, chance: Random) -> str | None:
+def opposite(sentence: str, rng: Random) -> str | None:
     """`None` where no rule applies."""
     if _NEGATION.search(sentence):
         return _NEGATION.sub(r"\1", sentence, count=1)
@@ -106,9 +106,9 @@ def opposite(sentence: str, chance: Random) -> str | None:
     def turned(match: re.Match[str]) -> str:
         others = _TABLE.get(match[0].lower())
         # Earlier words are commoner, and so are chosen more often.
-        return chance.choices(others, [1 / rank for rank in range(1, len(others) + 1)])[0] if others else match[0]
+        return rng.choices(others, [1 / rank for rank in range(1, len(others) + 1)])[0] if others else match[0]
 
     changed = re.sub(r"[A-Za-z]+", turned, sentence)
-    if _STATE.search(sentence) and chance.random() < _NEGATE:
+    if _STATE.search(sentence) and rng.random() < _NEGATE:
         return _STATE.sub(r"\1 not ", sentence, count=1)
     return changed if changed != sentence else None

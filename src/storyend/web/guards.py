@@ -80,7 +80,9 @@ class Guard:
 
 def _host_name(host: str) -> str:
     match = _HOST.fullmatch(host.lower())
-    return match[1] or match[2] if match else ""
+    if match is None:
+        return ""
+    return match[1] or match[2]
 
 
 def _is_address(name: str) -> bool:

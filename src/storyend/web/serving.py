@@ -73,8 +73,7 @@ def serve(
         app = create_app(pool, uploads, hosts=hosts, origins=listed(allow_origin), public=not bound.is_loopback)
         server = Server(app, pool)
 
-        shown = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
-        url = f"http://{shown}:{port}/"
+        url = _url("localhost" if bound.is_unspecified else host, port)
         if not bound.is_loopback:
             log.warning("anyone who can reach this machine can use the server: it asks for no password")
         log.info("serving on %s (Ctrl-C stops it)", url)
@@ -84,6 +83,10 @@ def serve(
             server.run_until_stopped(listener)
         finally:
             uploads.close()
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -2,7 +2,7 @@
 
 const RETRY_MILLISECONDS = 1000;
 
-export class Unreachable extends Error {
+class Unreachable extends Error {
   constructor() {
     super("The server does not answer. Check that it is still running, and try again. Your text is safe.");
   }
