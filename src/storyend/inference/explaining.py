@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 from storyend.explanations import Attended, ExplainedEnding, Explanation, Logic, Sentence, Token, Word
 from storyend.findings import check_ending
 from storyend.inference.judge import Judge
 from storyend.inference.reviewing import is_calibrated
 from storyend.inference.verdicts import ending_verdict, overall_verdict
-from storyend.inference.writer import WriteOptions, Writer
+from storyend.inference.writer import Writer
 from storyend.records import Choice, Pair, Review, Story, Tree
 from storyend.text.graphs import clue_words, degrees
 from storyend.text.parser import BUNDLED_PARSER, load_parser
@@ -24,7 +24,7 @@ _DIGITS = 4
 
 
 def explain(
-    story: Story, endings: Sequence[str], writer: Writer | None, judge: Judge | None, **options: Unpack[WriteOptions]
+    story: Story, endings: Sequence[str], writer: Writer | None, judge: Judge | None, **options: Any
 ) -> Explanation:
     """Without `endings`, the writer's own ending is explained, which it writes with `options`."""
     warnings: list[str] = []
