@@ -16,7 +16,6 @@ from random import Random
 from string import ascii_uppercase
 
 import storyend
-from storyend.concurrency import ordered_map
 from storyend.metrics.bootstrap import mean_scores
 
 INSTRUCTIONS = """\
@@ -30,17 +29,13 @@ Write one line for each story: its number, then the endings from best to worst w
 _LONG_STORY = 200  # words
 
 
-def write_endings(stories, file, model, for_children, concurrency):
+def write_endings(stories, file, model, for_children):
     done = len(read_endings(file)) if file.exists() else 0
-    writer = storyend.load_writer(model, concurrency=concurrency)
-
-    def write(story):
-        [ending] = writer.write(story, instruction=story.cells.get("instruction"), for_children=for_children)
-        return ending.text
-
+    writer = storyend.load_writer(model)
     with file.open("a", encoding="utf-8") as stream:
-        for text in ordered_map(write, stories[done:], concurrency or 1):
-            print(json.dumps(text, ensure_ascii=False), file=stream, flush=True)
+        for story in stories[done:]:
+            [ending] = writer.write(story, instruction=story.cells.get("instruction"), for_children=for_children)
+            print(json.dumps(ending.text, ensure_ascii=False), file=stream, flush=True)
 
 
 def read_endings(file):
@@ -110,14 +105,13 @@ def main():
     parser.add_argument("endings", nargs="+", type=Path)
     parser.add_argument("--model", default="storyteller")
     parser.add_argument("--for-children", action="store_true")
-    parser.add_argument("--concurrency", type=int)
     parser.add_argument("--first", type=int, help="use only the first N stories")
     parser.add_argument("--labels", type=Path)
     arguments = parser.parse_args()
 
     stories = list(islice(storyend.read_stories(arguments.stories), arguments.first))
     if arguments.step == "write":
-        write_endings(stories, arguments.endings[0], arguments.model, arguments.for_children, arguments.concurrency)
+        write_endings(stories, arguments.endings[0], arguments.model, arguments.for_children)
     elif arguments.step == "sheet":
         print_sheet(stories, arguments.endings)
     else:

@@ -77,7 +77,7 @@ class CountKeyword(TypedDict, total=False):
 
 class EngineKeywords(TypedDict, total=False):
     base_url: Annotated[str | None, Help("The server of an openai: or ollama: model.", "URL")]
-    concurrency: Annotated[int | None, Help("Requests at once to a server (default: 4), or to llama.cpp (1).", "N")]
+    concurrency: Annotated[int | None, Help("Requests to a server at once (default: 4).", "N")]
     timeout: Annotated[float | None, Help("How long a server may stay silent (default: 300.0).", "SECONDS")]
     context: Annotated[int | None, Help("The context size of the storyteller, a gguf: or an ollama: model.", "TOKENS")]
 

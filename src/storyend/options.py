@@ -123,7 +123,3 @@ class EngineOptions(Settings):
     concurrency: int = Field(4, ge=1, le=256)
     timeout: float = Field(300.0, gt=0)
     context: int | None = Field(None, ge=256)
-
-    def local_concurrency(self) -> int:
-        """1 unless more is asked for: llama.cpp's rounding, and so an ending, depends on what else it is running."""
-        return self.concurrency if "concurrency" in self.model_fields_set else 1

@@ -65,16 +65,6 @@ def test_the_steering_works_on_the_engine(tuned):
     assert samples[0] == samples[1] != samples[2]
 
 
-def test_several_stories_run_at_once_only_when_asked_and_keep_their_order(tuned, caplog):
-    stories = [STORY, *toys.stories()[1:3]]
-    alone, together = storyend.load_writer(tuned), storyend.load_writer(tuned, concurrency=64)
-    assert (alone.loaded.concurrency, together.loaded.concurrency) == (1, 8)
-    assert "no effect" not in caplog.text
-    results = list(together.write_many(stories))
-    assert [result.story for result in results] == stories
-    assert results[0].endings[0].text == STORY.ending
-
-
 def test_the_base_model_runs_without_the_adapter_and_then_with_it_again(tuned, base):
     from storyend.engines.quantized import quantized_base
 

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 _SERVER = frozenset({"base_url", "concurrency", "timeout"})
 _TORCH = frozenset({"device", "precision"})
-_LLAMA_CPP = frozenset({"device", "context", "concurrency"})
+_LLAMA_CPP = frozenset({"device", "context"})
 _USED_BY_PREFIX = {
     "hf": _TORCH,
     "gguf": _LLAMA_CPP,
@@ -24,7 +24,6 @@ _USED_BY_PREFIX = {
 }
 _NEEDS = {
     **dict.fromkeys(_SERVER, "an openai: or ollama: model"),
-    "concurrency": "the storyteller, a gguf:, an openai: or an ollama: model",
     "context": "the storyteller, a gguf: or an ollama: model",
     "device": "a model that runs here",
     "precision": "a model that runs in torch",

@@ -44,19 +44,16 @@ class LlamaEngine:
         adapter: Path | None = None,
         context: int | None = None,
         device: str | None = None,
-        concurrency: int = 1,
     ) -> None:
-        """Requests that run at once share each pass over the weights, and each needs a context of its own."""
-        self.concurrency = min(concurrency, self.most_replies)
         self._name = name
         self._has_adapter = adapter is not None
-        self._slots = threading.Semaphore(self.concurrency)
+        self._lock = threading.Lock()
         params = xllamacpp.CommonParams()
         params.model.path = str(file)
         params.chat_template = with_fixed_date(_chat_template(file))
         if adapter is not None:
             params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(str(adapter), 1.0)]
-        params.n_ctx = (context or _DEFAULT_CONTEXT) * self.concurrency
+        params.n_ctx = context or _DEFAULT_CONTEXT
         params.n_ubatch = _PROMPT_BATCH
         params.n_parallel = self.most_replies
         params.kv_unified = True  # the replies to one prompt share its cache
@@ -110,19 +107,15 @@ class LlamaEngine:
         """Turns the library's callback into a generator. Closing it stops the model at its next token."""
         events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         stop = threading.Event()
-        is_read_by_daemon = threading.current_thread().daemon
 
         def on_event(event: dict[str, Any] | list[dict[str, Any]]) -> bool:
-            if is_read_by_daemon and not threading.main_thread().is_alive():
-                events.put({"message": "the program is ending"})
-                return True
             for each in event if isinstance(event, list) else [event]:
                 events.put(each)
             return stop.is_set()
 
         def run() -> None:
             try:
-                with self._slots:
+                with self._lock:
                     self.server.handle_chat_completions(body, on_event)
             except (RuntimeError, ValueError) as error:
                 events.put({"message": str(error)})
@@ -130,7 +123,7 @@ class LlamaEngine:
                 events.put(None)
 
         # Not a daemon: the interpreter must not exit while llama.cpp is still calling back.
-        threading.Thread(target=run, daemon=False).start()
+        threading.Thread(target=run).start()
         try:
             yield from iter(events.get, None)
         finally:

@@ -19,12 +19,10 @@ def from_gguf(name: str, options: LoadOptions) -> Loaded:
     if not (file.is_file() and os.access(file, os.R_OK)):
         raise StoryEndError(f"{file} is not a file that can be read. Name a model's .gguf file, as in gguf:model.gguf.")
 
-    context, concurrency = options.engine.context, options.engine.local_concurrency()
-
     def load() -> Loaded:
         from storyend.engines.llama_cpp import LlamaEngine
 
-        engine = LlamaEngine(name, file, context=context, device=options.device, concurrency=concurrency)
-        return ChatModel(name, engine, identity=file.resolve(), local=True, concurrency=engine.concurrency)
+        engine = LlamaEngine(name, file, context=options.engine.context, device=options.device)
+        return ChatModel(name, engine, identity=file.resolve(), local=True)
 
-    return cache.shared((name, context, concurrency, options.device), file, load)
+    return cache.shared((name, options.engine.context, options.device), file, load)

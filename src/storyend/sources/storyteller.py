@@ -4,29 +4,26 @@ from __future__ import annotations
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from storyend.pretrained.extra import require_extra
+from storyend.protocols import Engine
 from storyend.sources import cache
 from storyend.sources.base import Loaded, LoadOptions
 from storyend.sources.chat_models import ChatModel
 from storyend.storage import checkpoint
 from storyend.text.stories import KEY_BYTES
 
-if TYPE_CHECKING:
-    from storyend.engines.llama_cpp import LlamaEngine
-
 log = logging.getLogger(__name__)
 
 
 class StorytellerModel(ChatModel):
-    def __init__(self, name: str, engine: LlamaEngine, folder: Path, files: tuple[Path, Path | None]) -> None:
+    def __init__(self, name: str, engine: Engine, folder: Path, files: tuple[Path, Path | None]) -> None:
         """`files` are the GGUF files of the base and of the adapter, if there is one."""
         template = None
         if files[1] is not None:
             with checkpoint.reading(folder, checkpoint.PROMPT):
                 template = (folder / checkpoint.PROMPT).read_text(encoding="utf-8")
-        super().__init__(name, engine, identity=files, local=True, concurrency=engine.concurrency, template=template)
+        super().__init__(name, engine, identity=files, local=True, template=template)
         self._folder = folder
 
     def seen(self) -> set[bytes]:
@@ -35,7 +32,7 @@ class StorytellerModel(ChatModel):
 
 def from_storyteller(name: str, folder: Path, options: LoadOptions) -> Loaded:
     require_extra(name, "xllamacpp", "gguf", "huggingface_hub")
-    key = (name, options.base, options.engine.context, options.engine.local_concurrency(), options.device)
+    key = (name, options.base, options.engine.context, options.device)
     return cache.shared(key, folder, lambda: _load(name, folder, options))
 
 
@@ -53,12 +50,5 @@ def _load(name: str, folder: Path, options: LoadOptions) -> Loaded:
         base, revision = options.base.removeprefix("hf:"), None
     base_file = quantized_base(base, revision)
     adapter = converted_adapter(folder, base_file) if is_tuned else None
-    engine = LlamaEngine(
-        name,
-        base_file,
-        adapter=adapter,
-        context=options.engine.context,
-        device=options.device,
-        concurrency=options.engine.local_concurrency(),
-    )
+    engine = LlamaEngine(name, base_file, adapter=adapter, context=options.engine.context, device=options.device)
     return StorytellerModel(name, engine, folder, (base_file, adapter))
