@@ -41,6 +41,20 @@ def test_a_run_of_format_1_resumes_and_its_models_are_built_on(cloze, nli, tmp_p
     assert storyend.train("esim", nli, out=tmp_path / "esim", from_=CHECKPOINTS / "esim", max_steps=1).steps == 1
 
 
+def test_a_reproduce_folder_of_format_1_keeps_its_rows_and_is_built_on(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("storyend.papers.inputs._PIPELINE", "not-installed")
+    folder = shutil.copytree(RELEASED / "reproduce-1", tmp_path / "copy")
+    flags = ("--data", folder / "data", "--out", folder / "out", "--recipe", folder / "recipe.toml")
+    stored = json.loads((folder / "out" / "results" / "mgcn-dp.json").read_text())
+
+    outcome = cli("reproduce", "relations", "--only", "mgcn-dp", "--only", "without-det", *flags)
+    assert "1 of 2 runs are finished" in outcome.err
+    assert "validation:" not in outcome.err, "the stored model was trained again"
+    kept, _ = json.loads((folder / "out" / "relations.json").read_text())["rows"]
+    assert kept["figures"]["bleu2"]["value"] == stored["figures"]["bleu2"]["value"]
+    assert "| ending only |" in cli("reproduce", "judges", "--only", "ending-only", *flags).out
+
+
 def test_rating_sheets_of_format_1_are_read():
     rated = storyend.rate_report(RELEASED / "rating-1")
     assert {system.name: system.metrics["logic"].value for system in rated.systems} == {"flat": 1, "the reference": 3}

@@ -97,6 +97,13 @@ def test_a_users_recipe_adds_a_row_with_several_seeds(ask, tmp_path):
     assert len(table(tmp_path, "judges")["rows"][0]["seeds"]) == 2
 
 
+def test_a_ready_models_minutes_are_credited_to_the_cpu_that_trained_it(ask, tmp_path, monkeypatch):
+    monkeypatch.setattr("storyend.papers.rows.cpu_name", lambda: "Abacus")
+    ask("judges", "--only", "bundled-logic", "--only", "mine")
+    processors = {row["row"]: row["processor"] for row in table(tmp_path, "judges")["rows"]}
+    assert processors == {"bundled-logic": "AMD EPYC", "mine": "Abacus"}
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [

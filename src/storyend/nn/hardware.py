@@ -57,6 +57,11 @@ class Hardware:
             yield
 
 
+def cpu_name() -> str:
+    """The model of this machine's CPU, for the record of a run."""
+    return str(torch.cpu.get_capabilities().get("cpu_name"))
+
+
 def _device(name: str) -> torch.device:
     if name in ("cpu:0", "mps:0"):  # as a tensor's device may be spelt
         name = name.removesuffix(":0")

@@ -12,8 +12,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from storyend.errors import StoryEndError
 from storyend.evaluation.tasks import Task
 from storyend.files.knowledge import read_triples
@@ -24,7 +22,7 @@ from storyend.models.adapted import Adapted
 from storyend.models.table import architecture_class
 from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.models.writers.word_writer import WordWriter
-from storyend.nn.hardware import Hardware
+from storyend.nn.hardware import Hardware, cpu_name
 from storyend.options import Request
 from storyend.papers.inputs import SOURCES
 from storyend.papers.recipes import Recipe, Row
@@ -207,7 +205,7 @@ class Job:
 
     def _facts(self, loaded: Loaded, task: Task[Story]) -> Record:
         facts: Record = {
-            "processor": str(torch.cpu.get_capabilities().get("cpu_name")),
+            "processor": cpu_name(),
             "storyend": metadata.version("storyend"),
             "date": date.today().isoformat(),
         }
@@ -223,6 +221,8 @@ class Job:
             "minutes": None if self.parent else record.get("processor_minutes"),
             "device": loaded.hardware.device.type,
         }
+        if self.row.model:  # its minutes were spent on the machine that trained it
+            facts["processor"] = record.get("processor", "an unrecorded CPU")
         if isinstance(model, MgcnDp) and (dropped := model.config.drop_relations):
             trees = model.parser.parse_cached([text for story in task.records for text in story.sentences])
             facts["arcs removed"] = 0

@@ -19,7 +19,7 @@ from storyend.files.options import ReadOptions
 from storyend.models.adapted import Adapted
 from storyend.models.base import FittedModel, Model, NeuralModel, Stage
 from storyend.models.table import architecture_class
-from storyend.nn.hardware import Hardware
+from storyend.nn.hardware import Hardware, cpu_name
 from storyend.pretrained import PREFIX
 from storyend.pretrained.hub_errors import HubRefused, HubUnreachable
 from storyend.records import Record, Story, Trained
@@ -269,6 +269,7 @@ class Run:
             "validation": progress.best_figures,
             "minutes": round(progress.seconds / 60, 1),
             "processor_minutes": round(progress.processor_seconds / 60, 1),
+            "processor": cpu_name(),
             "device": self.hardware.device.type,
             "precision": self.hardware.precision,
             "processes": self.processes.size,
