@@ -1,6 +1,6 @@
 """A blind reading of several systems' endings, beside the reference.
 
-    python -m benchmarks.blind_reading write STORIES ENDINGS.jsonl --model NAME [--first N]
+    python -m benchmarks.blind_reading write STORIES ENDINGS.jsonl --model NAME [--judge NAME] [--first N]
     python -m benchmarks.blind_reading sheet STORIES ENDINGS.jsonl...
     python -m benchmarks.blind_reading tally STORIES ENDINGS.jsonl... --labels LABELS
 
@@ -29,12 +29,12 @@ Write one line for each story: its number, then the endings from best to worst w
 _LONG_STORY = 200  # words
 
 
-def write_endings(stories, file, model, for_children):
+def write_endings(stories, file, model, **options):
     done = len(read_endings(file)) if file.exists() else 0
     writer = storyend.load_writer(model)
     with file.open("a", encoding="utf-8") as stream:
         for story in stories[done:]:
-            [ending] = writer.write(story, instruction=story.cells.get("instruction"), for_children=for_children)
+            [ending] = writer.write(story, instruction=story.cells.get("instruction"), **options)
             print(json.dumps(ending.text, ensure_ascii=False), file=stream, flush=True)
 
 
@@ -104,6 +104,7 @@ def main():
     parser.add_argument("stories")
     parser.add_argument("endings", nargs="+", type=Path)
     parser.add_argument("--model", default="storyteller")
+    parser.add_argument("--judge", help="picks among four candidates")
     parser.add_argument("--for-children", action="store_true")
     parser.add_argument("--first", type=int, help="use only the first N stories")
     parser.add_argument("--labels", type=Path)
@@ -111,7 +112,8 @@ def main():
 
     stories = list(islice(storyend.read_stories(arguments.stories), arguments.first))
     if arguments.step == "write":
-        write_endings(stories, arguments.endings[0], arguments.model, arguments.for_children)
+        reranking = {"judge": arguments.judge, "candidates": 4} if arguments.judge else {}
+        write_endings(stories, arguments.endings[0], arguments.model, for_children=arguments.for_children, **reranking)
     elif arguments.step == "sheet":
         print_sheet(stories, arguments.endings)
     else:

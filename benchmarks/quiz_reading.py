@@ -1,20 +1,30 @@
 """A blind reading of a two-choice quiz, saved as `storyend quiz --output QUIZ.jsonl`.
 
+`python -m benchmarks.quiz_reading stories` prints finished stories to make it of, as JSON Lines.
 `python -m benchmarks.quiz_reading sheet QUIZ.jsonl` prints the items without their key. `... tally QUIZ.jsonl LABELS`
 reads one line for each item, such as `7 B yes`: the ending that the reader takes for the right one, and whether the
 other is on the topic and tempting.
 """
 
+import json
 import sys
 from string import ascii_uppercase
 
 import storyend
 from benchmarks.blind_reading import print_share
+from benchmarks.judge_quality import rows_of
 
 TASK = """For each story, write one line, such as `7 B yes`: its number, the letter of its right ending, and yes or no.
 Write ? for the letter if both endings fit equally. Write yes if the other ending is on the story's topic, and could
 tempt a pupil who has not read with care.
 """
+
+
+def print_stories():
+    """Every fourth story of the judges' test pairs, with its right ending. Long stories make poor quiz items."""
+    rows = [row for row in rows_of("test", "kinds") if row["kind"] != "long-contradiction"]
+    for row in rows[::4]:
+        print(json.dumps({"story": row["story"], "ending": row["right"]}))
 
 
 def print_sheet(items):
@@ -40,8 +50,9 @@ def print_tally(items, labels_file):
 
 
 if __name__ == "__main__":
-    quiz_items = list(storyend.read_stories(sys.argv[2]))
-    if sys.argv[1] == "sheet":
-        print_sheet(quiz_items)
+    if sys.argv[1] == "stories":
+        print_stories()
+    elif sys.argv[1] == "sheet":
+        print_sheet(list(storyend.read_stories(sys.argv[2])))
     else:
-        print_tally(quiz_items, sys.argv[3])
+        print_tally(list(storyend.read_stories(sys.argv[2])), sys.argv[3])

@@ -42,7 +42,10 @@ def test_fine_tuning_adds_a_diagnosis_that_names_the_kind_and_the_sentence(befor
     assert not isinstance(load_trainable(folder).scorer, Diagnoser)
 
     settings = QUICK | {"epochs": 80, "learning_rate": 0.02, "validate_every": 80, "save_every": 100, "batch_size": 6}
-    settings |= {"shorten_stories": 0, "average": 0} if architecture == "logic" else {}
+    if architecture == "logic":
+        settings |= {"shorten_stories": 0, "average": 0}
+    else:  # at the higher rate, the tiny transformer converges on some CPUs and not on others
+        settings |= {"epochs": 120, "learning_rate": 0.01, "validate_every": 120, "save_every": 120}
     storyend.train(architecture, items, validation=items, from_=folder, out=tmp_path, diagnosis=True, **settings)
     model = load_trainable(tmp_path).model
     [diagnoses], [scores] = model.diagnose([story]), model.score([story])
