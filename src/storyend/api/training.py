@@ -39,7 +39,7 @@ def train(
         set: Settings, which override those of `config`.
         resume: Whether to continue the run in `out`.
         device, plugin: As for `load_writer`.
-        precision: As for `load_writer`, or `int8`, which trains an adapter faster on an x86 CPU without bf16.
+        precision: As for `load_writer`, or `int8`, which trains an adapter faster on an x86 CPU.
         on_step: Called as `on_step(done, total)` after each step.
         **options: How to read the files, and any setting, as in `epochs=3`. Each architecture has settings of its
             own, so these are checked when the call runs, and not by a type checker.
