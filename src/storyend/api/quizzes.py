@@ -79,7 +79,7 @@ def quiz(
         model: The chat model that writes the wrong endings, or `rules` for none. By default, the storyteller if the
             extra `pretrained` is installed.
         judge: The judge that must prefer the right ending. By default, `cross-encoder` with the extra, else `logic`.
-        margin: By how much the judge's score must be higher for the right ending. By default, 2.
+        margin: By how much the judge's score must be higher for the right ending. By default, 0.5.
         ban, for_children: What no wrong ending may hold, as for `write`.
         device, precision, plugin, base: As for `load_writer`. `base` is for `model` alone.
         on_step: Called as `on_step(done, total)` after each story.

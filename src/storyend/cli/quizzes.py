@@ -24,7 +24,7 @@ def quiz(
     title: Annotated[str | None, Option(metavar="TEXT", help="The sheet's heading.")] = None,
     model: Annotated[str | None, Option(metavar="WRITER", help=_MODEL_HELP)] = None,
     judge: Annotated[str | None, Option(metavar="NAME", help=_JUDGE_HELP)] = None,
-    margin: Annotated[float | None, Option(metavar="M", help="The least lead in its score (default: 2.0).")] = None,
+    margin: Annotated[float | None, Option(metavar="M", help="The right ending's minimum lead (default: 0.5).")] = None,
     **flags: Any,
 ) -> None:
     """Make "pick the right ending" items from finished stories."""

@@ -14,5 +14,5 @@ class QuizOptions(Settings):
     choices: int = Field(2, ge=FEWEST_CHOICES, le=MOST_CHOICES)
     seed: int = 0
     title: str = Field("Pick the right ending", min_length=1, max_length=TITLE_CHARACTERS)
-    # Judges' scores are log-odds, so this is odds of about 7 to 1 on the right ending.
-    margin: float = Field(2.0, ge=0)
+    # In log-odds. Endings that differ by a few words score alike, so a margin of 2 leaves out most stories.
+    margin: float = Field(0.5, ge=0)

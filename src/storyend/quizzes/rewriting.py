@@ -1,51 +1,58 @@
-"""Asks a chat model which words of the right ending to replace, so that it contradicts the story.
+"""Asks a chat model to rewrite the right ending so that it contradicts the story.
 
-A small model that is asked for the whole ending mostly copies it. A replacement is also a much shorter reply.
+A small model often copies the ending. So after its first try, a local model is given the ending up to one of its words,
+and must go on without that word. It writes the rest itself, which keeps the grammar whole.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 from storyend.chat.attempts import THINKING_TOKENS
 from storyend.chat.prompting import built_in, fill
-from storyend.chat.replies import without_thinking
+from storyend.chat.replies import is_refusal, tidy
 from storyend.chat.writer import ChatWriter
 from storyend.errors import DroppedReply, ReplyCutOff
 from storyend.protocols import Message, Sampling
 from storyend.quizzes.items import EndingKind, QuizEnding
 from storyend.quizzes.people import PRONOUNS, names_in
-from storyend.quizzes.replacing import replaced, with_overlap
 from storyend.records import Story
 from storyend.text.cleaning import clean
 from storyend.text.words import words_of
 
 _TURN_BREAK = "\n---\n"
-_REPLACEMENT = re.compile(r"^(.+?)(?:-+>|=>|→)(.+)$", re.MULTILINE)
-_AROUND_WORDS = " *_`\"'.,;:!?"
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
+_END_OF_TEXT = re.compile(r"[\n<]")  # a comment or a tag follows
 _TEMPERATURE = 0.6
-_REPLY_TOKENS = 40
-_NEW_WORDS_TOKENS = 8
+_TOKENS_PER_WORD = 2
+_SPARE_TOKENS = 8
 _SEEDS = 2**30  # servers take a seed of 32 bits
+
+
+class _TurningPoint(NamedTuple):
+    """A word of the right ending, and the text before it."""
+
+    start: str
+    word: str
 
 
 def rewrites(chat: ChatWriter, story: Story, key: str, rng: Random, tries: int) -> Iterator[QuizEnding | None]:
     """One reply for each try, asked for only when it is wanted. The first is greedy, and an unusable one is `None`."""
     messages = quiz_messages(story, key)
-    # Left to itself, a small model's sample often names words that the ending lacks. So its reply is begun for it.
-    starts = iter(["", *(f"{word} ->" for word in _words_to_replace(story, key, rng))] if chat.local else [])
-    # The storyteller's adapter is trained to write right endings.
-    sampling = Sampling(_REPLY_TOKENS, top_p=0.95, without_adapter=True)
+    turns = iter([None, *_turning_points(story, key, rng)] if chat.local else [])
+    max_tokens = _TOKENS_PER_WORD * len(key.split()) + _SPARE_TOKENS
+    # A storyteller's adapter is trained to write right endings.
+    sampling = Sampling(max_tokens, top_p=0.95, without_adapter=True)
     for attempt in range(1, tries + 1):
         sampling = replace(sampling, seed=rng.randrange(_SEEDS))
         text = None
         try:
-            text = _ask(chat, messages, next(starts, ""), sampling, key)
+            turn = next(turns, None)
+            text = _rewrite_from(turn, chat, messages, sampling) if turn else _rewrite(chat, messages, sampling)
         except ReplyCutOff:
             if not chat.local:
                 sampling = replace(sampling, max_tokens=THINKING_TOKENS)
@@ -63,39 +70,32 @@ def quiz_messages(story: Story, key: str) -> list[Message]:
     return [*messages, Message("user", fill(question, {"story": str(story), "ending": key}))]
 
 
-def read_rewrite(reply: str, key: str) -> str | None:
-    """The right ending `key` after the reply's first replacement of words that it has."""
-    for match in _REPLACEMENT.finditer(without_thinking(reply)):
-        old, new = (clean(words).removesuffix("</ending>").strip(_AROUND_WORDS) for words in match.groups())
-        if old and new and (text := replaced(key, with_overlap(key, old, new), new)):
-            return text
-    return None
-
-
-def _words_to_replace(story: Story, key: str, rng: Random) -> list[str]:
+def _turning_points(story: Story, key: str, rng: Random) -> list[_TurningPoint]:
     """The ending's content words. Those that the story has too come first, since it says something about them."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+    points = []
+    for match in list(_WORD.finditer(key))[1:]:  # with nothing to go on from, a small model talks about the task
+        word = match[0]
+        # A name that is replaced by a stranger's tempts nobody.
+        if word == word.lower() and "'" not in word and word not in ENGLISH_STOP_WORDS and word != "said":
+            points.append(_TurningPoint(key[: match.start()].rstrip(), word))
+    rng.shuffle(points)
     story_words = set(_WORD.findall(str(story).lower()))
-    # A name that is replaced by a stranger's tempts nobody.
-    words = [word for word in dict.fromkeys(_WORD.findall(key)) if word == word.lower() and "'" not in word]
-    words = [word for word in words if word not in ENGLISH_STOP_WORDS and word != "said"]
-    rng.shuffle(words)
-    return sorted(words, key=lambda word: word not in story_words)
+    return sorted(points, key=lambda point: point.word not in story_words)
 
 
-def _ask(chat: ChatWriter, messages: list[Message], start: str, sampling: Sampling, key: str) -> str | None:
-    """Stops the model at the first whole line that gives a rewrite."""
-    reply = start
-    if start:  # it varies the reply already, and only a few words are left to write
-        messages = [*messages, Message("assistant", start)]
-        sampling = replace(sampling, temperature=0.0, max_tokens=_NEW_WORDS_TOKENS)
-    with closing(chat.engine.generate(messages, sampling)) as pieces:
-        for piece in pieces:
-            reply += piece
-            if "\n" in piece and (text := read_rewrite(reply.rpartition("\n")[0], key)):
-                return text
-    return read_rewrite(reply, key)
+def _rewrite(chat: ChatWriter, messages: list[Message], sampling: Sampling) -> str | None:
+    text = tidy("".join(chat.engine.generate(messages, sampling)), finished=True)
+    return text if text and not is_refusal(text) else None
+
+
+def _rewrite_from(turn: _TurningPoint, chat: ChatWriter, messages: list[Message], sampling: Sampling) -> str | None:
+    """The turning point varies the reply already, so nothing is sampled."""
+    sampling = replace(sampling, temperature=0.0, ruled_out=(turn.word,))
+    rest = "".join(chat.engine.generate([*messages, Message("assistant", turn.start)], sampling))
+    rest_of_line = _END_OF_TEXT.split(rest)[0]
+    return clean(turn.start + rest_of_line) if _WORD.search(rest_of_line) else None
 
 
 def _kind(story: Story, key: str, text: str) -> EndingKind:

@@ -9,7 +9,6 @@ from random import Random
 
 from storyend.quizzes.items import RULES, QuizEnding
 from storyend.quizzes.people import names_in, renamed
-from storyend.quizzes.replacing import article_for
 from storyend.records import Story
 from storyend.text.opposites import opposite
 from storyend.text.words import words_of
@@ -44,6 +43,7 @@ _FIRST_PAST_VERB = re.compile(
     rf"\b(I|[Ww]e|[Ss]?[Hh]e|[Tt]hey|[A-Z][a-z]+) (?:finally )?(?=(?:[a-z]+ed|{_IRREGULAR_PAST.replace(' ', '|')})\b)"
 )
 _NOT_SUBJECTS = frozenset({"The", "An", "His", "Her", "My", "Our", "Their"})
+_SOUNDS_LIKE_A_VOWEL = re.compile(r"(?!uni|us[eu]|eu|one\b)[aeiou]|hour|honest|honou?r|heir")
 _OPPOSITES_TRIED = 4
 _MOST_NAMES = 3
 _MOST_BORROWED = 6
@@ -114,7 +114,8 @@ def _mended(text: str, key: str) -> str:
     def with_article(match: re.Match[str]) -> str:
         if match[0] in key:
             return match[0]
-        return f"{article_for(match[2], like=match[1])} {match[2]}"
+        article = match[1] + ("n" if _SOUNDS_LIKE_A_VOWEL.match(match[2]) else "")
+        return f"{article} {match[2]}"
 
     text = re.sub(r"\b([Aa])n? ([a-z]+)", with_article, text)
     return re.sub(r"[.!?] [a-z]+", lambda match: match[0] if match[0] in key else match[0].title(), text)
