@@ -34,8 +34,9 @@ def write_endings(stories, file, model, **options):
     writer = storyend.load_writer(model)
     with file.open("a", encoding="utf-8") as stream:
         for story in stories[done:]:
-            [ending] = writer.write(story, instruction=story.cells.get("instruction"), **options)
-            print(json.dumps(ending.text, ensure_ascii=False), file=stream, flush=True)
+            [written] = writer.write_many([story], instruction=story.cells.get("instruction"), **options)
+            text = written.endings[0].text if written.endings else "(no ending)"
+            print(json.dumps(text, ensure_ascii=False), file=stream, flush=True)
 
 
 def read_endings(file):

@@ -180,6 +180,7 @@ def test_a_server_with_fewer_abilities_is_asked_for_less(serve):
         (Reply("She found", finish=None), ("broke off",)),
         (Status(400, "\x1b[2Jwho knows"), ("400: who knows",)),
         (Reply(" "), ("empty reply",)),
+        (Reply(STORY), ("only repeated the story",)),
     ],
 )
 def test_a_lasting_fault_gives_its_cause(cli, serve, model, fault, phrases):

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from storyend.chat.draft import Draft
 from storyend.chat.prompting import Length, as_text, length_for, writing_messages
-from storyend.chat.replies import is_refusal
+from storyend.chat.replies import is_refusal, tidy
 from storyend.errors import DroppedReply, NoEnding, ReplyCutOff
 from storyend.findings import check_ending
 from storyend.options import Request
@@ -160,7 +160,7 @@ class EndingTask:
             return NoEnding(
                 f"{self.name} used all its tokens before it wrote an ending. Name a model that thinks less."
             )
-        if not draft.text():
+        if not tidy(draft.reply, finished=True):
             cause = "gave an empty reply"
         elif is_refusal(draft.text()):
             cause = "refused to end this story"
