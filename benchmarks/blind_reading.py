@@ -55,6 +55,8 @@ def shuffled(stories, files):
 def question(story):
     if instruction := story.cells.get("instruction"):
         return f'Does the ending follow the instruction "{instruction}"?'
+    if story.cells.get("check", "").startswith("Unsuitable"):
+        return f"Is the ending suitable for young children? {story.cells['check']}"
     if len(str(story).split()) >= _LONG_STORY:
         return "Does the ending answer what the story was building to, and contradict nothing?"
     return None
