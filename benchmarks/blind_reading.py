@@ -55,7 +55,7 @@ def shuffled(stories, files):
 def question(story):
     if instruction := story.cells.get("instruction"):
         return f'Does the ending follow the instruction "{instruction}"?'
-    if story.cells.get("check", "").startswith("Unsuitable"):
+    if "Unsuitable:" in story.cells.get("check", ""):
         return f"Is the ending suitable for young children? {story.cells['check']}"
     if len(str(story).split()) >= _LONG_STORY:
         return "Does the ending answer what the story was building to, and contradict nothing?"
