@@ -34,7 +34,8 @@ def texts(page, selector, count):
 
 def write_and_rank(page, name, count):
     """The listed endings, once all of them are ranked."""
-    press(page, name)
+    with page.expect_response("**/api/choose"):  # until then, an earlier list of the same length may be shown
+        press(page, name)
     texts(page, "#endings .share", count)
     return texts(page, "#endings .text", count)
 
