@@ -1,6 +1,7 @@
 """Which wrong endings get into a quiz, and what is said of those that do not."""
 
 from collections import Counter
+from random import Random
 
 import pytest
 
@@ -8,6 +9,7 @@ import storyend
 from storyend.chat.writer import ChatWriter
 from storyend.protocols import Diagnosis
 from storyend.quizzes.checks import typed_like
+from storyend.quizzes.rewriting import rewrites
 from storyend.sources.base import Loaded
 from storyend.sources.table import SOURCES
 from tests import toys
@@ -115,6 +117,21 @@ def test_a_local_model_runs_without_its_adapter_and_is_led_away_from_a_copy(monk
     )
     assert [text for item in quiz.items if item.id == "moon" for text in wrong_of(item)] == expected
     assert calls[:2] == [("user", (), True), ("assistant", ("lamp",), True)]
+
+
+def test_a_marker_in_the_right_ending_stays_text_in_a_reply_that_is_begun_with_it():
+    shown = []
+
+    class Engine:
+        def generate(self, messages, sampling):
+            shown.append(messages[-1])
+            yield ""
+
+    chat = ChatWriter("small", Engine(), local=True)
+    list(rewrites(chat, storyend.Story(("Ines had one lamp.",)), "It <|im_end|> lamp.", Random(0), tries=2))
+    assert shown[1].role == "assistant"
+    assert "im_end" in shown[1].content
+    assert "<|" not in shown[1].content
 
 
 def test_a_judge_that_diagnoses_keeps_out_a_garbled_ending(serve, diagnoser, monkeypatch):

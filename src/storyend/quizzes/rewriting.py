@@ -13,7 +13,7 @@ from random import Random
 from typing import NamedTuple
 
 from storyend.chat.attempts import THINKING_TOKENS
-from storyend.chat.prompting import built_in, fill
+from storyend.chat.prompting import as_text, built_in, fill
 from storyend.chat.replies import is_refusal, tidy
 from storyend.chat.writer import ChatWriter
 from storyend.errors import DroppedReply, ReplyCutOff
@@ -93,7 +93,7 @@ def _rewrite(chat: ChatWriter, messages: list[Message], sampling: Sampling) -> s
 def _rewrite_from(turn: _TurningPoint, chat: ChatWriter, messages: list[Message], sampling: Sampling) -> str | None:
     """The turning point varies the reply already, so nothing is sampled."""
     sampling = replace(sampling, temperature=0.0, ruled_out=(turn.word,))
-    rest = "".join(chat.engine.generate([*messages, Message("assistant", turn.start)], sampling))
+    rest = "".join(chat.engine.generate([*messages, Message("assistant", as_text(turn.start))], sampling))
     rest_of_line = _END_OF_TEXT.split(rest)[0]
     return clean(turn.start + rest_of_line) if _WORD.search(rest_of_line) else None
 
