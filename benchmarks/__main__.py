@@ -20,6 +20,7 @@ from benchmarks import (
     workbooks,
     writing,
 )
+from storyend.nn.hardware import cpu_name
 
 BENCHMARKS = {
     "writing": writing.run,
@@ -42,8 +43,7 @@ def main(names: list[str]) -> None:
     for name in names:
         if name not in BENCHMARKS:
             sys.exit(f"There is no benchmark {name}. Choose from: {', '.join(BENCHMARKS)}.")
-    cpu = torch.cpu.get_capabilities().get("cpu_name")
-    print(f"{cpu}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    print(f"{cpu_name()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
 
     regressions = []
     with TemporaryDirectory() as scratch:
