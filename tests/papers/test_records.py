@@ -6,10 +6,10 @@ import storyend
 from docs.make_results import PAGE, renewed
 from storyend.papers import publishing
 from storyend.papers.recipes import Recipe
-from storyend.papers.results import SHIPPED, Results
+from storyend.papers.results import SHIPPED, SHIPPED_LONG, Results
 from tests import toys
 
-RECIPE, RESULTS = Recipe(), Results()
+RECIPE, RESULTS, LONG = Recipe(), Results(), Results(SHIPPED_LONG)
 
 
 def test_the_manuals_tables_are_those_of_the_records():
@@ -27,7 +27,14 @@ def test_every_row_has_a_record_of_todays_recipe(name):
 
 
 def test_every_record_belongs_to_a_row():
-    assert {path.name.partition(".")[0] for path in SHIPPED.iterdir()} == {*RECIPE.rows, "floors"}
+    assert {path.name.partition(".")[0] for path in SHIPPED.iterdir()} == {*RECIPE.rows, "floors", "long"}
+
+
+def test_the_long_records_are_of_todays_recipe():
+    rows = publishing.table_data(RECIPE, "encoders", LONG)["rows"]
+    assert rows
+    for row in rows:
+        assert row["settings"] == RECIPE.settings(row["row"], "long")
 
 
 @toys.needs_data
@@ -38,7 +45,8 @@ def test_baselines_score_as_their_records_say_and_follow_the_stories_order(file,
     _, *baselines = storyend.evaluate(stories, outputs={"mine": mine}, baselines=True).systems
     assert len(baselines) > 1
     for system in baselines:
-        assert system.metrics[metric].value == pytest.approx(RESULTS.record(system.name)["figures"][metric]["value"])
+        record = RESULTS.record(system.name) or LONG.record(system.name.removesuffix("-long"))
+        assert system.metrics[metric].value == pytest.approx(record["figures"][metric]["value"])
         assert system.metrics[metric].p is not None
 
 

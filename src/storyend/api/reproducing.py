@@ -31,7 +31,7 @@ def reproduce(
     """Trains and scores the rows of one of the papers' tables. Finished rows are kept, and the others resume.
 
     Args:
-        table: `writers`, `ablations`, `relations`, `cases`, `judges` or `judge-ablations`.
+        table: `writers`, `ablations`, `relations`, `encoders`, `cases`, `judges` or `judge-ablations`.
         data: The folder of the downloaded corpora, under any file names.
         out: The folder for the runs and the table.
         budget: `cpu`; `long`, which trains the writers four times as long; or `paper` for the published sizes.

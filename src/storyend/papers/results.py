@@ -15,7 +15,8 @@ from storyend.storage import checkpoint
 from storyend.storage.atomic import make_folder, replacing, write_json
 
 Record = dict[str, Any]  # a JSON object, whose keys depend on the kind of row
-SHIPPED = Path(__file__).with_name("records")
+SHIPPED = Path(__file__).with_name("records")  # at the cpu budget
+SHIPPED_LONG = SHIPPED / "long"
 
 
 class _TestSet(NamedTuple):
@@ -119,10 +120,10 @@ def baselines(stories: Sequence[Story], task: str) -> dict[str, list[str]]:
             "items are not in it. Score on that set, which `storyend split` makes from the official downloads."
         )
 
-    shipped = Results()
     outputs_by_row = {}
-    for row in Recipe().rows_of(test_set.table):
-        if shipped.has_outputs(row):
-            outputs = shipped.outputs(row)
-            outputs_by_row[row] = [outputs[index_by_key[key]] for key in keys]
+    for shipped, suffix in ((Results(), ""), (Results(SHIPPED_LONG), "-long")):
+        for row in Recipe().rows_of(test_set.table):
+            if shipped.has_outputs(row):
+                outputs = shipped.outputs(row)
+                outputs_by_row[row + suffix] = [outputs[index_by_key[key]] for key in keys]
     return outputs_by_row

@@ -79,6 +79,10 @@ class StepWriter(WriterModel):
         Returns the next token's log-probabilities (story, row, token), and the new state.
         """
 
+    def search_step(self, state: Any, tokens: Tensor | None) -> tuple[Tensor, Any]:
+        """`step`, with the scores that the search ranks tokens by. By default, they are the log-probabilities."""
+        return self.step(state, tokens)
+
     @abstractmethod
     def stops(self) -> Sequence[int]:
         """The tokens that end an ending."""
@@ -122,7 +126,7 @@ class StepWriter(WriterModel):
         banned = self.banned(start)
         space = Space(
             state=start,
-            step=self.step,
+            step=self.search_step,
             banned=banned,
             stops=self.stops(),
             longest=self.longest_for(settings, openings),

@@ -21,8 +21,6 @@ _MAY_REPEAT = frozenset(
 )
 _NEVER_LAST = frozenset("a an the and but or my our your their very because I he she we they , - $".split())
 _NEVER_FIRST = frozenset([*_MARKS - {"$"}, *"'s n't 'm 'd 've 'll 're".split()])
-# Phrases so likely in any context that search pads endings with them. Allowed only if the story has their last word.
-_PADDING = (("at", "the", "end"), ("to", "the", "store"))
 
 
 def _is_unfit(word: str) -> bool:
@@ -44,7 +42,6 @@ class DecodingConstraints:
         self.may_repeat = ids(_MAY_REPEAT)
         self.never_last = ids(_NEVER_LAST)
         self.never_first = ids(_NEVER_FIRST)
-        self.padding = [tuple(vocabulary.encode(phrase)) for phrase in _PADDING]
 
 
 class StoryConstraints:
@@ -52,7 +49,6 @@ class StoryConstraints:
 
     Attributes:
         story_tokens: the output ids of the story's words.
-        padding: the padding phrases that are banned for this story.
         unfit: the ids of its extra words that may not be copied, such as brackets.
         sentences: its sentences without punctuation. An ending may not repeat one.
     """
@@ -60,7 +56,6 @@ class StoryConstraints:
     def __init__(self, constraints: DecodingConstraints, words: StoryWords, sentences: Sequence[Sequence[str]]) -> None:
         self.constraints = constraints
         self.story_tokens = sorted(set(words.written(chain(*sentences))))
-        self.padding = [phrase for phrase in constraints.padding if phrase[-1] not in self.story_tokens]
         self.unfit = words.written(filter(_is_unfit, words.extra))
         self.sentences: set[Tokens] = set()
         for sentence in sentences:
@@ -76,7 +71,6 @@ class StoryConstraints:
         banned = [last]
         banned += [token for token in prefix if token not in constraints.may_repeat]
         banned += [second for first, second in pairwise(prefix) if first == last]  # no repeated bigram
-        banned += [phrase[-1] for phrase in self.padding if prefix[-2:] == phrase[:-1]]
         words = self._without_marks(prefix)
         if len(words) < _MIN_WORDS or last in constraints.never_last or words in self.sentences:
             banned += constraints.stops

@@ -31,6 +31,7 @@ class WordConfig(Settings):
         dropout: the dropout probability.
         tie_embeddings: whether the output layer shares the word vectors' weights.
         shorten_stories: the probability that a training story is cut to begin at a random sentence.
+        stock_penalty: how strongly the search avoids words that are likely whatever the story.
     """
 
     parser: str = Field(BUNDLED_PARSER, min_length=1)
@@ -40,6 +41,7 @@ class WordConfig(Settings):
     dropout: float = Field(0.1, ge=0, lt=1)
     tie_embeddings: bool = False
     shorten_stories: float = Field(0.0, ge=0, le=1)
+    stock_penalty: float = Field(0.0, ge=0, le=1)
 
 
 @dataclass(frozen=True)

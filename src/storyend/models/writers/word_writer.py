@@ -16,8 +16,9 @@ import torch
 from torch import Tensor
 
 from storyend.decoding.space import Tokens
-from storyend.models.base import Loader, Loss, NeuralModel
+from storyend.models.base import Loader, Loss, NeuralModel, Stage
 from storyend.models.writers.base import StepWriter
+from storyend.models.writers.bigrams import Bigrams
 from storyend.models.writers.constraints import DecodingConstraints, StoryConstraints
 from storyend.models.writers.lexicon import Passage, StoryWords, build_vocabulary, is_name
 from storyend.models.writers.word_network import Plots, WordConfig
@@ -63,6 +64,10 @@ class State:
     constraints: list[StoryConstraints]
     pasts: list[Tensor]
 
+    def inputs(self, tokens: Tensor | None) -> Tensor:
+        """The input ids for the last output `tokens` (story, row), or the start token if there are none yet."""
+        return torch.full_like(self.stand_ins[:, :1], START) if tokens is None else self.stand_ins.gather(1, tokens)
+
     def select(self, rows: Tensor) -> State:
         state = replace(self, pasts=[past.index_select(0, rows.flatten()) for past in self.pasts])
         if len(rows) == len(self.stand_ins):
@@ -82,11 +87,13 @@ class WordWriter(NeuralModel, StepWriter):
         copies: whether the network can copy words of the story that are outside the vocabulary.
         hide_names: the probability that a training story's names are treated as unknown, if the network copies.
         dropped_relations: the dependency relations that are removed from the trees.
+        bigrams: those of the training endings, if the config has a `stock_penalty`.
     """
 
     Network: ClassVar[Any]
     mood_pull = 3.0
     settled_by_prepare = (*NeuralModel.settled_by_prepare, "parser")
+    extended_by = ("stock_penalty",)
     config: WordConfig
 
     def __init__(self, config: Any, vocabulary: Vocabulary) -> None:
@@ -95,6 +102,7 @@ class WordWriter(NeuralModel, StepWriter):
         self.copies = False
         self.hide_names = 0.0
         self.dropped_relations: Sequence[str] = ()
+        self.bigrams: Bigrams | None = None
 
     @cached_property
     def parser(self) -> Parser:
@@ -122,6 +130,14 @@ class WordWriter(NeuralModel, StepWriter):
     def examples(self, records: Sequence[Story]) -> list[Passage]:
         parsed = _parse_with_endings(self.parser, records)
         return [Passage.of(trees, ending, self.vocabulary.ids) for trees, ending in parsed]
+
+    def stages(self, records: Sequence[Story]) -> list[Stage]:
+        """Also counts the endings' bigrams. Fine-tuning keeps the old counts, since its data may be very small."""
+        stages = super().stages(records)
+        if self.config.stock_penalty and self.bigrams is None:
+            endings = (self.vocabulary.encode(passage.ending) for passage in stages[-1].examples)
+            self.bigrams = Bigrams.of(endings, len(self.vocabulary))
+        return stages
 
     def size(self, example: Passage) -> int:
         return sum(map(len, example.sentences))
@@ -203,11 +219,17 @@ class WordWriter(NeuralModel, StepWriter):
         return State(encoded, stand_ins.to(self.device), words, constraints, [])
 
     def step(self, state: State, tokens: Tensor | None) -> tuple[Tensor, State]:
-        stand_ins = state.stand_ins
-        inputs = torch.full_like(stand_ins[:, :1], START) if tokens is None else stand_ins.gather(1, tokens)
-        extra = stand_ins.shape[1] - len(self.vocabulary)
-        log_probs, pasts = self.network.step(state.encoded, inputs, state.pasts, extra=extra)
+        extra = state.stand_ins.shape[1] - len(self.vocabulary)
+        log_probs, pasts = self.network.step(state.encoded, state.inputs(tokens), state.pasts, extra=extra)
         return log_probs, replace(state, pasts=pasts)
+
+    def search_step(self, state: State, tokens: Tensor | None) -> tuple[Tensor, State]:
+        """Subtracts a story-blind model's log-probabilities, as in MMI-antiLM (Li et al. 2016)."""
+        scores, next_state = self.step(state, tokens)
+        if self.bigrams:
+            commonness = self.bigrams.commonness(state.inputs(tokens))
+            scores[..., : len(self.vocabulary)].sub_(commonness, alpha=self.config.stock_penalty)
+        return scores, next_state
 
     def stops(self) -> list[int]:
         return self.constraints.stops
@@ -260,11 +282,15 @@ class WordWriter(NeuralModel, StepWriter):
         copy = folder / _PARSER_FOLDER
         if self.config.parser != BUNDLED_PARSER and isinstance(source, Path) and source != copy:
             checkpoint.copy_folder(source, copy)
+        if self.bigrams:
+            self.bigrams.save(folder)
         super().save(folder, half=half)
 
     @classmethod
     def load(cls, folder: Path, config: Any) -> Self:
         model = super().load(folder, config)
+        if config.stock_penalty:
+            model.bigrams = Bigrams.load(folder, len(model.vocabulary))
         if (folder / _PARSER_FOLDER).is_dir():
             model.parser = Parser(folder / _PARSER_FOLDER)
         elif config.parser == BUNDLED_PARSER and (folder / checkpoint.RECORD).exists():
