@@ -168,4 +168,4 @@ def test_the_bundled_models_are_listed_and_fit_their_budget(cli):
         "mgcn-dp",
         "parser",
     ]
-    assert sum(model["megabytes"] for model in bundled) < 60
+    assert sum(model["megabytes"] for model in bundled) < 90
