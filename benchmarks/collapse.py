@@ -20,7 +20,6 @@ from tempfile import TemporaryDirectory
 import torch
 
 import storyend
-from storyend.metrics.commonest import commonest
 from storyend.models.writers.mgcn_dp import MgcnDp
 from storyend.papers.recipes import Recipe
 from storyend.storage import checkpoint
@@ -69,7 +68,7 @@ def summary(model, stories, **options):
     writer = storyend.load_writer(model, plugin="benchmarks.collapse")
     endings = [written.endings[0].text for written in writer.write_many(stories, **options)]
     [system] = storyend.evaluate(stories, outputs={"endings": endings}).systems
-    stock = commonest(endings).ending
+    stock = system.commonest.ending
     scores = f"BLEU-2 {system.metrics['bleu2'].value:.2f}, distinct-2 {system.metrics['distinct2'].value:.1f}"
     return f"{scores}, commonest {stock.share:.1%}: {stock.text}"
 

@@ -55,5 +55,6 @@ if __name__ == "__main__":
     parser.add_argument("stories")
     parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
+    stories = list(storyend.read_stories(arguments.stories))
     for _ in range(arguments.rounds):
-        calibrate(arguments.checkpoint, list(storyend.read_stories(arguments.stories)))
+        calibrate(arguments.checkpoint, stories)

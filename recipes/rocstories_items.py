@@ -19,14 +19,19 @@ from storyend.text.stories import record_key
 _OFF_TOPIC_SHARE = 0.35
 
 
-def listed_pairs(stories, file):
+def listed_rows(stories, file):
+    """Each row of a TSV file, by its columns' names, with the story that it names."""
     by_key = {record_key(story).hex(): story for story in stories}
     with (lzma.open if file.endswith(".xz") else open)(file, "rt", encoding="utf-8", newline="") as stream:
         header, *lines = csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE)
     names = [name.split(" (")[0] for name in header]  # without the note on who wrote the column
     for line in lines:
         row = dict(zip(names, line, strict=True))
-        story = by_key[row["story"]]
+        yield by_key[row["story"]], row
+
+
+def listed_pairs(stories, file):
+    for story, row in listed_rows(stories, file):
         right = row.get("right ending", story.ending)
         yield Pair(list(story.sentences), right, row["wrong ending"], row.get("kind", "contradicts"))
 

@@ -8,13 +8,12 @@
 """
 
 import argparse
-import csv
 import json
 import lzma
 
 import storyend
+from recipes.rocstories_items import listed_rows
 from storyend.text.sentences import split_sentences
-from storyend.text.stories import record_key
 
 _STORY_SENTENCES = 8  # a longer story costs much more to train on, and teaches this writer little
 _ENDING_WORDS = 25
@@ -37,12 +36,11 @@ def written(file):
 
 
 def listed_endings(stories_file, *files):
-    by_key = {record_key(story).hex(): story for story in storyend.read_stories(stories_file)}
+    stories = list(storyend.read_stories(stories_file))
     for file in files:
-        with lzma.open(file, "rt", encoding="utf-8", newline="") as stream:
-            _, *rows = csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE)
-        for key, *_, ending in rows:
-            yield by_key[key].sentences, ending
+        for story, row in listed_rows(stories, file):
+            *_, ending = row.values()
+            yield story.sentences, ending
 
 
 def main():
