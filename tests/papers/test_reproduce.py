@@ -8,6 +8,9 @@ import storyend
 from storyend.models.table import architecture_class
 from storyend.papers.inputs import find_inputs
 from storyend.papers.recipes import Recipe
+from storyend.papers.results import Results
+from storyend.sources.base import Loaded
+from storyend.sources.table import SOURCES
 from storyend.training.plan import split_settings
 from tests import toys
 
@@ -89,6 +92,62 @@ def test_an_unfinished_row_resumes(ask, tmp_path, monkeypatch):
         patch.setattr("storyend.training.loop.Loop._update_average", stop)
         assert ask("writers", "--only", "transformer", "--set", "save_every=2").status == 1
     assert "resuming from step 2" in ask("writers", "--only", "transformer", "--set", "save_every=2").err
+
+
+FIRST_FEW = """
+[tables.few]
+title = "A few"
+task = "stories"
+first = 3
+[rows.echo]
+tables = ["writers", "few"]
+model = "echo:last"
+"""
+
+
+class Echo:
+    """Repeats each story's last sentence, and is interrupted once it has written `stop_after` endings."""
+
+    supports = frozenset()
+
+    def __init__(self):
+        self.written = 0
+        self.stop_after = None
+
+    def propose(self, stories, request):
+        if self.written == self.stop_after:
+            raise KeyboardInterrupt
+        self.written += len(stories)
+        return [[storyend.Ending(story.sentences[-1], score=0.0)] for story in stories]
+
+
+@pytest.fixture
+def echo(ask, tmp_path, monkeypatch):
+    (tmp_path / "recipe.toml").write_text(RECIPE + FIRST_FEW)
+    writer = Echo()
+    monkeypatch.setitem(SOURCES, "echo", lambda name, options: Loaded(name, proposer=writer))
+    monkeypatch.setattr("storyend.inference.writer._BATCH_STORIES", 1)
+    return writer
+
+
+def test_a_table_on_the_first_stories_leaves_the_rows_of_the_whole_set_alone(ask, echo, tmp_path):
+    assert ask("writers", "--only", "echo").status == 0
+    assert ask("few").status == 0
+    assert "1 of 1 runs are finished" in ask("writers", "--only", "echo").err
+    assert "count:3|" in table(tmp_path, "few")["signature"]
+    assert f"count:{len(toys.roc_rows())}|" in table(tmp_path, "writers")["signature"]
+    results = tmp_path / "out" / "results"
+    assert Results(results / "first-3").outputs("echo") == Results(results).outputs("echo")[:3]
+
+
+def test_a_row_that_is_stopped_while_it_writes_keeps_its_endings(ask, echo, tmp_path):
+    echo.stop_after = 2
+    assert "keeps 2 finished rows. To go on, run the same command again." in ask("few").err
+    echo.stop_after = None
+    assert ask("few").status == 0
+    assert echo.written == 3
+    assert table(tmp_path, "few")["rows"][0]["test minutes"] is None
+    assert not list((tmp_path / "out").rglob("*.unfinished.jsonl"))
 
 
 def test_a_users_recipe_adds_a_row_with_several_seeds(ask, tmp_path):

@@ -24,13 +24,18 @@ class Table(Settings):
     """A `[tables.NAME]` section.
 
     A table with `shows` has no scores. It prints the endings of that other table's rows, for the test stories whose
-    numbers are in `stories`.
+    numbers are in `stories`. With `first`, a table is scored on only that many of the test items.
     """
 
     title: str
     task: Literal["stories", "cloze"]
     shows: str | None = None
     stories: list[PositiveInt] = Field(default_factory=list)
+    first: PositiveInt | None = None
+
+    def results_folder(self, root: Path) -> Path:
+        """Scores on a part of the test set are kept apart, since a row may also have scores on all of it."""
+        return root / f"first-{self.first}" if self.first else root
 
 
 class SharedSettings(Settings):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from storyend.errors import StoryEndError, suggest
 from storyend.evaluation.comparison import Comparison
@@ -30,7 +31,7 @@ class Reproduction:
     def __init__(self, bench: Bench, table: str) -> None:
         self.bench = bench
         self.table = table
-        self.results = Results(bench.out / "results")
+        self.results = Results(bench.recipe.tables[table].results_folder(bench.out / "results"))
         self.row_names = bench.recipe.rows_of(table)
 
     def __call__(self, only: Sequence[str], seeds: int, cases: Sequence[int]) -> Reproduced:
@@ -50,11 +51,7 @@ class Reproduction:
         self._announce(jobs, pending)
         for job in pending:
             log.info("row %s, seed %d", job.name, job.seed)
-            record, outputs, losses = job.run(task)
-            scored: Record = {"signature": task.signature(), "figures": _figures_alone(task, outputs)}
-            if losses:
-                scored["perplexity"] = perplexities([losses])[0].to_dict()
-            self.results.save(record | scored, outputs, losses)
+            self._run(job, task)
 
         finished = [name for name in self.row_names if self._is_finished(Job(self.bench, name), task, strict=False)]
         self._compare(task, finished)
@@ -64,6 +61,16 @@ class Reproduction:
         else:
             files = publish(self.bench.recipe, self.table, self.results, self.bench.out)
         return Reproduced(self.table, tuple(finished), lacking, files)
+
+    def _run(self, job: Job, task: Task[Story]) -> None:
+        with self.results.journal(job.described(task)) as journal:
+            record, outputs, losses = job.run(replace(task, journal=journal))
+            if journal.resumed_rows:
+                record["test minutes"] = None  # only the last part was timed
+            scored: Record = {"signature": task.signature(), "figures": _figures_alone(task, outputs)}
+            if losses:
+                scored["perplexity"] = perplexities([losses])[0].to_dict()
+            self.results.save(record | scored, outputs, losses)
 
     def _runnable_jobs(self, only: Sequence[str]) -> tuple[list[Job], dict[str, tuple[str, ...]]]:
         """A checked job for each row that can be run, and what each of the other rows lacks."""
@@ -96,7 +103,7 @@ class Reproduction:
     def _task(self) -> Task[Story]:
         _, _, test_kind = DATA[self.bench.task]
         stories = list(Reading(self.bench.files[test_kind], ReadOptions(), references=True))
-        return TASKS[self.bench.task](stories, "story")
+        return TASKS[self.bench.task](stories[: self.bench.recipe.tables[self.table].first], "story")
 
     def _is_finished(self, job: Job, task: Task[Story], *, strict: bool = True) -> bool:
         """Whether the job has a record. Raises if that record was made in a different way.

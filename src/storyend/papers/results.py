@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import lzma
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from storyend.papers.recipes import Recipe
 from storyend.records import Story
 from storyend.storage import checkpoint
 from storyend.storage.atomic import make_folder, replacing, write_json
+from storyend.storage.journal import Journal, open_journal
 
 Record = dict[str, Any]  # a JSON object, whose keys depend on the kind of row
 SHIPPED = Path(__file__).with_name("records")  # at the cpu budget
@@ -88,6 +90,11 @@ class Results:
         # The record is written last, because it is what marks the row as finished.
         write_json(self.folder / f"{stem}.json", record)
 
+    def journal(self, described: Record) -> AbstractContextManager[Journal]:
+        """Keeps the outputs of the row that is `described` until it is saved, since a large model takes hours."""
+        stem = _file_stem(described["row"], described["seed"])
+        return open_journal(make_folder(self.folder) / f"{stem}.json", described, resume="always")
+
     def _read_lines(self, name: str) -> list[str]:
         with checkpoint.reading(self.folder, name):
             text = lzma.decompress((self.folder / name).read_bytes()).decode()
@@ -106,7 +113,7 @@ def _file_stem(row: str, seed: int) -> str:
 def baselines(stories: Sequence[Story], task: str) -> dict[str, list[str]]:
     """Each shipped row's outputs for `stories`, which may be any of the standard test set, in any order.
 
-    `task` is `stories` or `cloze`.
+    `task` is `stories` or `cloze`. A row that was run on a part of the test set is left out unless it has them all.
     """
     if task not in _TEST_SETS:
         raise StoryEndError("there are baselines for endings and for cloze items only. Leave --baselines out.")
@@ -120,10 +127,24 @@ def baselines(stories: Sequence[Story], task: str) -> dict[str, list[str]]:
             "items are not in it. Score on that set, which `storyend split` makes from the official downloads."
         )
 
+    indices = [index_by_key[key] for key in keys]
     outputs_by_row = {}
-    for shipped, suffix in ((Results(), ""), (Results(SHIPPED_LONG), "-long")):
-        for row in Recipe().rows_of(test_set.table):
-            if shipped.has_outputs(row):
-                outputs = shipped.outputs(row)
-                outputs_by_row[row + suffix] = [outputs[index_by_key[key]] for key in keys]
+    for name, outputs in _shipped_outputs(test_set.table).items():
+        if all(index < len(outputs) for index in indices):
+            outputs_by_row[name] = [outputs[index] for index in indices]
+    return outputs_by_row
+
+
+def _shipped_outputs(main_table: str) -> dict[str, list[str]]:
+    """Those of the rows of `main_table` at both budgets, and of any further rows on a part of its test set."""
+    recipe = Recipe()
+    sources = [(main_table, Results(), ""), (main_table, Results(SHIPPED_LONG), "-long")]
+    for name, table in recipe.tables.items():
+        if table.first and table.task == recipe.tables[main_table].task:
+            sources.append((name, Results(table.results_folder(SHIPPED)), ""))
+
+    outputs_by_row: dict[str, list[str]] = {}
+    for name, results, suffix in sources:
+        for row in filter(results.has_outputs, recipe.rows_of(name)):
+            outputs_by_row.setdefault(row + suffix, results.outputs(row))
     return outputs_by_row

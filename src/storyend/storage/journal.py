@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from storyend.errors import StoryEndError
 from storyend.records import Story
@@ -115,19 +115,22 @@ class _EarlierRun:
 
 
 @contextmanager
-def open_journal(output: FileName, fingerprint: Fingerprint, *, resume: bool) -> Iterator[Journal]:
+def open_journal(output: FileName, fingerprint: Fingerprint, *, resume: bool | Literal["always"]) -> Iterator[Journal]:
     """Yields the output's journal, and removes it if the block ends well. Else it says how to go on.
 
     Args:
         output: The file that the run writes.
         fingerprint: What the results depend on. It is stored, so it must hold no secret.
         resume: Whether to replay an earlier run's rows. Without it, they stay in the file until the output is whole.
+            `"always"` is for a command without `--resume`: it replays any rows that have this fingerprint.
     """
     path = _journal_path(output)
     with _open_locked(path, output) as file:
         earlier_runs = _read_runs(path, file)
         journal = Journal(path, file)
-        if resume:
+        if resume == "always":
+            journal.resumed_rows = _matching_rows(earlier_runs, fingerprint)
+        elif resume:
             journal.resumed_rows = _rows_to_resume(path, earlier_runs, fingerprint)
         elif earlier_runs:
             log.warning(
@@ -141,7 +144,7 @@ def open_journal(output: FileName, fingerprint: Fingerprint, *, resume: bool) ->
         except BaseException as error:
             journal.close()
             if kept_count := len(journal.resumed_rows) + journal.new_row_count:
-                _say_how_to_go_on(error, path, kept_count)
+                _say_how_to_go_on(error, path, kept_count, how="again" if resume == "always" else "with --resume")
             elif not earlier_runs:
                 path.unlink(missing_ok=True)
             raise
@@ -209,10 +212,7 @@ def _rows_to_resume(path: Path, runs: Sequence[_EarlierRun], fingerprint: Finger
     if not runs:
         log.info("there is no interrupted run to resume, so this one starts from the first row")
         return {}
-    rows: dict[str, Row] = {}
-    for run in runs:
-        if not _differences(run.fingerprint, fingerprint):
-            rows.update(run.rows)
+    rows = _matching_rows(runs, fingerprint)
     if not rows:
         differences = "; ".join(_differences(runs[-1].fingerprint, fingerprint))
         raise StoryEndError(
@@ -220,6 +220,14 @@ def _rows_to_resume(path: Path, runs: Sequence[_EarlierRun], fingerprint: Finger
             "Give the same input and options as then, or leave --resume out to start again."
         )
     log.info("resuming after %s in %s", count_of(len(rows), "finished row"), path)
+    return rows
+
+
+def _matching_rows(runs: Sequence[_EarlierRun], fingerprint: Fingerprint) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+    for run in runs:
+        if not _differences(run.fingerprint, fingerprint):
+            rows.update(run.rows)
     return rows
 
 
@@ -239,8 +247,8 @@ def _shown(value: object) -> str:
     return "not given" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _say_how_to_go_on(error: BaseException, path: Path, kept_count: int) -> None:
-    advice = f"{path} keeps {count_of(kept_count, 'finished row')}. To go on, run the same command with --resume."
+def _say_how_to_go_on(error: BaseException, path: Path, kept_count: int, *, how: str) -> None:
+    advice = f"{path} keeps {count_of(kept_count, 'finished row')}. To go on, run the same command {how}."
     if isinstance(error, Exception):
         error.add_note(advice)
     else:  # Ctrl-C has no message to carry it
