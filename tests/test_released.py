@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import storyend
+from storyend.papers.results import Results
 from tests import toys
 from tests.conftest import QUICK
 from tests.surface import surface
@@ -53,6 +54,35 @@ def test_a_reproduce_folder_of_format_1_keeps_its_rows_and_is_built_on(cli, tmp_
     kept, _ = json.loads((folder / "out" / "relations.json").read_text())["rows"]
     assert kept["figures"]["bleu2"]["value"] == stored["figures"]["bleu2"]["value"]
     assert "| ending only |" in cli("reproduce", "judges", "--only", "ending-only", *flags).out
+
+
+@pytest.fixture
+def second_folder(cli, tmp_path, monkeypatch):
+    """A `reproduce` folder with validation losses, a stock penalty's bigrams, and a row that was interrupted."""
+    monkeypatch.setattr("storyend.papers.inputs._PIPELINE", "not-installed")
+    folder = shutil.copytree(RELEASED / "reproduce-2", tmp_path / "copy")
+    flags = ("--data", RELEASED / "reproduce-1" / "data", "--out", folder / "out", "--recipe", folder / "recipe.toml")
+    return SimpleNamespace(out=folder / "out", reproduce=lambda *arguments: cli("reproduce", *arguments, *flags))
+
+
+def test_stored_losses_are_paired_with_a_new_rows(second_folder):
+    stored = json.loads((second_folder.out / "results" / "mgcn-dp.json").read_text())
+    assert "0 of 1 runs are finished" in second_folder.reproduce("relations", "--only", "without-det").err
+    kept, added = json.loads((second_folder.out / "relations.json").read_text())["rows"]
+    assert kept["perplexity"]["value"] == pytest.approx(stored["perplexity"]["value"], rel=1e-4)
+    assert "p" in added["perplexity"]
+
+
+def test_a_stored_journal_is_resumed_by_a_writer_with_stored_bigrams(second_folder, monkeypatch):
+    monkeypatch.setattr("storyend.inference.writer._BATCH_STORIES", 1)  # as when it was interrupted
+    assert second_folder.reproduce("few").status == 0
+    few = Results(second_folder.out / "results" / "first-3")
+    assert few.record("mgcn-dp")["test minutes"] is None
+    assert few.outputs("mgcn-dp") == Results(second_folder.out / "results").outputs("mgcn-dp")[:3]
+
+    story = next(iter(storyend.read_stories(RELEASED / "reproduce-1" / "data" / "a.csv")))
+    ending = storyend.write(story, model=second_folder.out / "runs" / "mgcn-dp" / "seed-0")
+    assert (ending.text, ending.score) == ("The about.", pytest.approx(-3.40229, abs=1e-4))
 
 
 def test_rating_sheets_of_format_1_are_read():

@@ -262,6 +262,22 @@ def test_what_the_released_page_saved_opens_whole(page):
     assert sorted(texts(page, "#pupils .name", 2)) == ["Ann", "Bo"]
 
 
+def test_stored_drafts_of_all_three_places_open_whole(page):
+    saved = json.loads((toys.ROOT / "tests" / "released" / "page-2" / "storage.json").read_text())
+    drafts = {key.split(".")[2]: json.loads(value) for key, value in saved.items() if ".draft." in key}
+    page.evaluate("saved => { sessionStorage.clear(); Object.assign(localStorage, saved) }", saved)
+    page.reload()
+    expect(page.get_by_label("Your story")).to_have_value(drafts["story"]["story"])
+    assert set(texts(page, "#endings .text", 4)) == {ending["text"] for ending in drafts["story"]["endings"]}
+    assert texts(page, "#endings .share", 4) == ["54%", "36%", "10%", "1%"]
+    go_to(page, "Review a class")
+    assert texts(page, "#pupils .name", 4) == [pupil["name"] for pupil in drafts["class"]["pupils"]]
+    expect(page.locator("#pupils")).to_contain_text("only repeats sentence 4")
+    go_to(page, "Make a quiz")
+    for question, item in zip(texts(page, "#questions > li", 4), drafts["quiz"]["quiz"]["items"], strict=True):
+        assert all(ending["text"] in question for ending in item["endings"])
+
+
 def test_without_storage_or_a_clipboard_the_page_works_on_and_says_so(page):
     page.add_init_script(
         """Storage.prototype.setItem = () => { throw new DOMException("full", "QuotaExceededError") };
