@@ -147,6 +147,17 @@ def test_the_start_stands_once_whether_or_not_the_model_repeats_it(reply):
         assert "".join(pieces) == "She waited. By dusk it came home."
 
 
+@pytest.mark.parametrize(
+    ("start", "reply", "ending"),
+    [
+        ("She learned the word", " 'sorry' at last.", "She learned the word 'sorry' at last."),
+        ("By dusk the goat", "'s bell rang.", "By dusk the goat's bell rang."),
+    ],
+)
+def test_a_clitic_is_joined_to_the_start_and_a_quotation_is_not(start, reply, ending):
+    assert writer_of(Scripted([reply]), local=True).write(STORY, start=start)[0].text == ending
+
+
 def test_a_copy_of_the_story_is_asked_for_again():
     assert "".join(writer_of(Scripted(["Ines left the gate open.", ENDING])).stream(STORY)) == ENDING
 

@@ -14,6 +14,7 @@ _ONE_QUOTATION = re.compile(r'"([^"]*)"?')
 _DOUBLE_QUOTE = re.compile(r'(?<!\d)"')  # after a digit it stands for inches
 _SINGLE_QUOTATION_LEFT_OPEN = re.compile(r"(?<![\w.,!?])'[A-Z](?!.*[.,!?]'(?!\w))")
 _SENTENCE_END = re.compile(r"""[.!?]["')]*$""")
+_ATTACHED = re.compile(r"[,.;:!?)]|'(?:s|m|d|t|ve|ll|re)\b")  # any other single quote opens a quotation
 _WORDS_TO_KNOW_A_SENTENCE = 4  # `"Run!" Tom` is two sentences, and `"Run!" Tom said.` is one
 
 
@@ -117,7 +118,7 @@ class Draft:
             last_marks = re.sub(r".*\w", "", start)
             return start + text[repeated.end() :].removeprefix(last_marks)
         in_quotation = start.count('"') % 2 == 1
-        follows_directly = re.match(r"[,.;:!?)]|'\w", text) or (in_quotation and '"' in (start[-1], text[:1]))
+        follows_directly = _ATTACHED.match(text) or (in_quotation and '"' in (start[-1], text[:1]))
         return start + text if follows_directly or not text else f"{start} {text}"
 
     def _repeated_start(self, text: str) -> re.Match[str] | None:
