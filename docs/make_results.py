@@ -1,6 +1,7 @@
 """`python -m docs.make_results [RESULTS]` regenerates the tables of results.md from the shipped records.
 
-Given a run's results folder, it first copies those records into the package. `encoders` shows the long budget's.
+Given a run's results folder, it first copies those records into the package. The page marks a table with
+`<!-- table NAME -->`, or with `<!-- table NAME long -->` for the long budget's records.
 """
 
 import re
@@ -12,27 +13,29 @@ from storyend.papers import publishing
 from storyend.papers.recipes import Recipe
 from storyend.papers.results import SHIPPED, SHIPPED_LONG, Results
 
+RECIPE = Recipe()
 PAGE = Path(__file__).with_name("results.md")
-_TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_TABLE = re.compile(r"(?P<start><!-- table (?P<name>\S+)(?P<long> long)? -->\n).*?(?P<end><!-- end -->)", re.DOTALL)
 
 
 def renewed(page):
     def table(match):
-        results = Results(SHIPPED_LONG if match[2] == "encoders" else SHIPPED)
-        lines = publishing.markdown(publishing.table_data(Recipe(), match[2], results))
-        return match[1] + "\n".join(lines) + "\n" + match[3]
+        folder = RECIPE.tables[match["name"]].results_folder(SHIPPED_LONG if match["long"] else SHIPPED)
+        lines = publishing.markdown(publishing.table_data(RECIPE, match["name"], Results(folder)))
+        return match["start"] + "\n".join(lines) + "\n" + match["end"]
 
     return _TABLE.sub(table, page)
 
 
 def ship(folder):
     """Copies the records, their losses and the first seed's outputs, but not the outputs that others published."""
-    is_long = any((Results(Path(folder)).record(row) or {}).get("budget") == "long" for row in Recipe().rows)
-    destination = SHIPPED_LONG if is_long else SHIPPED
-    destination.mkdir(exist_ok=True)
-    for path in Path(folder).iterdir():
-        row = Recipe().rows.get(path.name.removesuffix(".txt.xz"))
+    root = Path(folder)
+    is_long = any((Results(root).record(row) or {}).get("budget") == "long" for row in RECIPE.rows)
+    for path in root.rglob("*"):
+        row = RECIPE.rows.get(path.name.removesuffix(".txt.xz"))
         if path.name.endswith((".json", ".losses.xz")) or (row and not row.outputs):
+            destination = (SHIPPED_LONG if is_long else SHIPPED) / path.relative_to(root)
+            destination.parent.mkdir(exist_ok=True)
             shutil.copy(path, destination)
 
 
@@ -43,5 +46,5 @@ if __name__ == "__main__":
     PAGE.write_text(page, encoding="utf-8")
     for table in re.findall(r"pictures/(\S+)\.png", page):
         publishing.plot(
-            publishing.table_data(Recipe(), table, Results()), PAGE.parent / "pictures" / f"{table}.png", "png"
+            publishing.table_data(RECIPE, table, Results()), PAGE.parent / "pictures" / f"{table}.png", "png"
         )

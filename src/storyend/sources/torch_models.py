@@ -170,7 +170,7 @@ class TorchModel(Loaded):
         if not (is_long or '"' in text or self.model.unknown_share(story) > _SOME_UNKNOWN):
             return None
         return (
-            "mgcn-dp was trained on plain everyday stories of five sentences, and this story is unlike them. "
+            "mgcn-dp was trained on plain everyday stories of five sentences, and your input is unlike them. "
             "For a better ending, pass --model storyteller, or a larger model such as --model ollama:NAME."
         )
 
