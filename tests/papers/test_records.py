@@ -31,9 +31,9 @@ def test_every_record_belongs_to_a_row():
 
 
 def test_the_long_records_are_of_todays_recipe():
-    rows = publishing.table_data(RECIPE, "encoders", LONG)["rows"]
-    assert rows
-    for row in rows:
+    data = publishing.table_data(RECIPE, "encoders", LONG)
+    assert data["unfinished"] == []
+    for row in data["rows"]:
         assert row["settings"] == RECIPE.settings(row["row"], "long")
 
 

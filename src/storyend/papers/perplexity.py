@@ -15,14 +15,15 @@ TITLE = "validation perplexity"
 _MEAN_LOSS = ratio(0, 1, scale=1)
 
 
+def corpus_perplexity(totals: Statistics) -> Statistics:
+    """From the sums of `EndingLoss`'s two fields."""
+    return np.exp(_MEAN_LOSS(totals))
+
+
 def perplexities(rows: Sequence[Sequence[EndingLoss]]) -> list[Score]:
     """Each row's perplexity, with its interval and a paired test against the first row."""
-
-    def perplexity(totals: Statistics) -> Statistics:
-        return np.exp(_MEAN_LOSS(totals))
-
     runs = [np.array(losses, dtype=np.float64) for losses in rows]
-    return [scores[TITLE] for scores in bootstrap(runs, {TITLE: perplexity})]
+    return [scores[TITLE] for scores in bootstrap(runs, {TITLE: corpus_perplexity})]
 
 
 def are_paired(first: Sequence[EndingLoss], second: Sequence[EndingLoss]) -> bool:
