@@ -11,8 +11,8 @@ import numpy as np
 import storyend
 from storyend.metrics.bleu import corpus_bleu, ngram_counts
 from storyend.metrics.bootstrap import Aggregate, Statistics, bootstrap
+from storyend.metrics.perplexity import corpus_perplexity
 from storyend.metrics.scoring import ending_items
-from storyend.papers.perplexity import corpus_perplexity
 from storyend.papers.results import SHIPPED_LONG, Results
 
 # The row that has the part, and the row that lacks it.

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from storyend.metrics.attachment import LAS, UAS, ParseItem
 from storyend.metrics.base import Item, Library, Metric, ModelMetric, TableEntry, mean_metric
 from storyend.metrics.bleu import LENGTH_RATIO, bleu
@@ -15,6 +13,7 @@ from storyend.metrics.chrf import CHRF
 from storyend.metrics.cider import CIDER
 from storyend.metrics.distinct import distinct
 from storyend.metrics.meteor import METEOR, require_wordnet
+from storyend.metrics.perplexity import corpus_perplexity
 from storyend.metrics.rouge import ROUGE_L, rouge_n
 
 # The metrics of written endings. A user's program may add entries.
@@ -36,11 +35,10 @@ OPTIONAL_METRICS: dict[str, TableEntry[Item]] = {
     "cider": CIDER,
     "chrf": replace(CHRF, library=Library("sacrebleu")),
 }
-_MEAN_LOSS = ratio(0, 1, scale=1)
 MODEL_METRICS: dict[str, ModelMetric] = {
     "bertscore": ModelMetric("BERTScore", ratio(0, 1)),
     "fit": ModelMetric("fit", ratio(0, 1)),
-    "perplexity": ModelMetric("perplexity", lambda totals: np.exp(_MEAN_LOSS(totals))),
+    "perplexity": ModelMetric("perplexity", corpus_perplexity),
 }
 
 # For these two, an item is the credit that an output earned, from 0 to 1.

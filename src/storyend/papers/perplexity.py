@@ -7,17 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from storyend.metrics.bootstrap import Statistics, bootstrap, ratio
+from storyend.metrics.bootstrap import bootstrap
+from storyend.metrics.perplexity import corpus_perplexity
 from storyend.papers.results import EndingLoss, Record
 from storyend.records import Score
 
 TITLE = "validation perplexity"
-_MEAN_LOSS = ratio(0, 1, scale=1)
-
-
-def corpus_perplexity(totals: Statistics) -> Statistics:
-    """From the sums of `EndingLoss`'s two fields."""
-    return np.exp(_MEAN_LOSS(totals))
 
 
 def perplexities(rows: Sequence[Sequence[EndingLoss]]) -> list[Score]:
