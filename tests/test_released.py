@@ -56,6 +56,19 @@ def test_a_reproduce_folder_of_format_1_keeps_its_rows_and_is_built_on(cli, tmp_
     assert "| ending only |" in cli("reproduce", "judges", "--only", "ending-only", *flags).out
 
 
+@pytest.mark.parametrize(("removed", "penalty"), [("out/results", None), ("out/runs", None), ("out", 0.4)])
+def test_a_folder_from_before_the_stock_penalty_goes_on_without_it(cli, tmp_path, monkeypatch, removed, penalty):
+    monkeypatch.setattr("storyend.papers.inputs._PIPELINE", "not-installed")
+    folder = shutil.copytree(RELEASED / "reproduce-1", tmp_path / "copy")
+    shutil.rmtree(folder / removed)
+    flags = ("--data", folder / "data", "--out", folder / "out", "--recipe", folder / "recipe.toml")
+
+    outcome = cli("reproduce", "ablations", "--only", "gcn", *flags)
+    added = json.loads((folder / "out" / "results" / "gcn.json").read_text())
+    assert added["settings"].get("stock_penalty") == penalty
+    assert ("without a stock penalty" in outcome.err) == (penalty is None)
+
+
 @pytest.fixture
 def second_folder(cli, tmp_path, monkeypatch):
     """A `reproduce` folder with validation losses, a stock penalty's bigrams, and a row that was interrupted."""

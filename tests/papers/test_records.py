@@ -4,12 +4,18 @@ import pytest
 
 import storyend
 from docs.make_results import PAGE, renewed
+from storyend.metrics.commonest import commonest
 from storyend.papers import publishing
 from storyend.papers.recipes import Recipe
 from storyend.papers.results import SHIPPED, SHIPPED_LONG, Results
 from tests import toys
 
 RECIPE, RESULTS, LONG = Recipe(), Results(), Results(SHIPPED_LONG)
+SCORED_TABLES = [name for name, table in RECIPE.tables.items() if not table.shows]
+
+
+def results_of(table):
+    return Results(RECIPE.tables[table].results_folder(SHIPPED))
 
 
 def test_the_manuals_tables_are_those_of_the_records():
@@ -18,16 +24,18 @@ def test_the_manuals_tables_are_those_of_the_records():
     assert all(RECIPE.rows[name].title.replace("`", "") in page.replace("\\", "") for name in RECIPE.rows)
 
 
-@pytest.mark.parametrize("name", RECIPE.rows)
-def test_every_row_has_a_record_of_todays_recipe(name):
-    record, row = RESULTS.record(name), RECIPE.rows[name]
+@pytest.mark.parametrize(("table", "name"), [(table, row) for table in SCORED_TABLES for row in RECIPE.rows_of(table)])
+def test_every_row_has_a_record_of_todays_recipe(table, name):
+    results, row = results_of(table), RECIPE.rows[name]
+    record = results.record(name)
     trained = row.architecture or row.variant_of
     assert record["settings"] == json.loads(json.dumps(RECIPE.settings(name, "cpu") if trained else {}))
-    assert (record["write"], RESULTS.has_outputs(name)) == (row.write, not row.outputs)
+    assert (record["write"], results.has_outputs(name)) == (row.write, not row.outputs)
 
 
-def test_every_record_belongs_to_a_row():
-    assert {path.name.partition(".")[0] for path in SHIPPED.iterdir()} == {*RECIPE.rows, "floors", "long"}
+def test_every_shipped_file_belongs_to_a_row():
+    files = [path for path in SHIPPED.rglob("*") if path.is_file()]
+    assert {path.name.partition(".")[0] for path in files} == {*RECIPE.rows, "floors"}
 
 
 def test_the_long_records_are_of_todays_recipe():
@@ -35,6 +43,16 @@ def test_the_long_records_are_of_todays_recipe():
     assert data["unfinished"] == []
     for row in data["rows"]:
         assert row["settings"] == RECIPE.settings(row["row"], "long")
+
+
+@pytest.mark.parametrize("table", [table for table in SCORED_TABLES if RECIPE.tables[table].task == "stories"])
+def test_no_shipped_writer_gives_one_ending_to_over_a_twentieth_of_the_stories(table):
+    shares = {
+        (results.folder.name, row): commonest(results.outputs(row)).ending.share
+        for results in (results_of(table), LONG)
+        for row in filter(results.has_outputs, RECIPE.rows_of(table))
+    }
+    assert max(shares.values()) <= 0.05, shares
 
 
 @toys.needs_data
@@ -48,6 +66,19 @@ def test_baselines_score_as_their_records_say_and_follow_the_stories_order(file,
         record = RESULTS.record(system.name) or LONG.record(system.name.removesuffix("-long"))
         assert system.metrics[metric].value == pytest.approx(record["figures"][metric]["value"])
         assert system.metrics[metric].p is not None
+
+
+@toys.needs_data
+def test_the_storyteller_is_a_baseline_only_for_the_stories_that_it_ended():
+    stories = list(storyend.read_stories(toys.DATA / "rocstories/test.csv"))
+
+    def baselines(part):
+        report = storyend.evaluate(part, outputs={"mine": [story.ending for story in part]}, baselines=True)
+        return {system.name: system.metrics["bleu2"].value for system in report.systems}
+
+    recorded = results_of("chat").record("storyteller")["figures"]["bleu2"]["value"]
+    assert baselines(stories[:500])["storyteller"] == pytest.approx(recorded)
+    assert "storyteller" not in baselines(stories[490:510])
 
 
 def test_baselines_are_refused_on_other_stories(cli, roc):

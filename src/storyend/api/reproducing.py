@@ -31,7 +31,7 @@ def reproduce(
     """Trains and scores the rows of one of the papers' tables. Finished rows are kept, and the others resume.
 
     Args:
-        table: `writers`, `ablations`, `relations`, `encoders`, `cases`, `judges` or `judge-ablations`.
+        table: `writers`, `ablations`, `relations`, `encoders`, `chat`, `cases`, `judges` or `judge-ablations`.
         data: The folder of the downloaded corpora, under any file names.
         out: The folder for the runs and the table.
         budget: `cpu`; `long`, which trains the writers four times as long; or `paper` for the published sizes.
@@ -52,7 +52,9 @@ def reproduce(
 
     from storyend.papers.reproduction import Reproduction
     from storyend.papers.rows import Bench
+    from storyend.papers.upgrades import keep_folders_recipe
 
+    keep_folders_recipe(plan, budget, Path(out))
     bench = Bench(
         plan, plan.tables[table].task, budget, files, Path(out), set or {}, device_name(device), listed(plugin), on_step
     )

@@ -19,7 +19,9 @@ rate = Typer(help="Have people rate endings, blind, as MGCN-DP's paper did.")
 def reproduce(
     table: Annotated[
         str,
-        Argument(metavar="TABLE", help="writers, ablations, relations, encoders, cases, judges or judge-ablations."),
+        Argument(
+            metavar="TABLE", help="writers, ablations, relations, encoders, chat, cases, judges or judge-ablations."
+        ),
     ],
     data: Annotated[str, Option(metavar="DIR", help="The downloads, under any names.")],
     out: Annotated[str, Option(metavar="DIR", help="Gets the runs and the table. Name it again to go on.")],

@@ -40,7 +40,7 @@ from storyend.training.plan import split_settings
 from storyend.training.run import Run
 
 DATA = {"stories": ("roc-train", "roc-validation", "roc-test"), "cloze": ("cloze-validation", None, "cloze-test")}
-_DONE = "done.json"  # the settings of a training that ran to its end
+DONE = "done.json"  # the settings of a training that ran to its end
 # A writer's training time, relative to the cpu budget's. The paper has ten times the epochs, at four times the size.
 _TIME_FACTORS = {"long": 4, "paper": 40}
 
@@ -174,7 +174,7 @@ class Job:
             manifest = checkpoint.read_manifest(source)
             changed = manifest.config | self.row.settings | self.row.cpu
             checkpoint.write_manifest(self.folder, checkpoint.Manifest(manifest.architecture, changed))
-        elif not (self.folder / _DONE).exists() or checkpoint.read_json(self.folder, _DONE) != self._settings():
+        elif not (self.folder / DONE).exists() or checkpoint.read_json(self.folder, DONE) != self._settings():
             train, validation, _ = DATA[bench.task]
             Run(
                 self.architecture or "",
@@ -189,7 +189,7 @@ class Job:
                 resume=self.folder.exists(),
                 on_step=bench.on_step,
             )()
-            write_json(self.folder / _DONE, self._settings())
+            write_json(self.folder / DONE, self._settings())
         return self.folder
 
     def _settings(self) -> dict[str, Any]:
