@@ -39,5 +39,5 @@ MAX_STORYTELLER_GB = 4.5  # 3.86
 
 # Chat models.
 MAX_STORYTELLER_VS_ENGINE = 1.1  # 1.00 to 1.03
-MAX_FOUR_CANDIDATES_VS_ONE = 2.5  # 2.38
+MAX_FOUR_CANDIDATES_VS_ONE = 4.5  # 2.38 to 3.78, by the CPU and the sampled lengths
 MIN_CONCURRENCY_8_VS_1 = 6  # 7.33
