@@ -234,7 +234,7 @@ def _matching_rows(runs: Sequence[_EarlierRun], fingerprint: Fingerprint) -> dic
 def _differences(before: Fingerprint, now: Fingerprint) -> list[str]:
     differences = []
     for name in {**before, **now}:
-        if json.dumps(before.get(name)) == json.dumps(now.get(name)):
+        if json.dumps(before.get(name), sort_keys=True) == json.dumps(now.get(name), sort_keys=True):
             continue
         if name.startswith("-"):
             differences.append(f"{name} was {_shown(before.get(name))}, and is now {_shown(now.get(name))}")
