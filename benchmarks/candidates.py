@@ -96,6 +96,8 @@ def run(scratch: Path) -> Iterator[Result]:
     )
 
     for name, max_gb in (("lm", limits.MAX_LM_GB), ("compact", limits.MAX_COMPACT_GB)):
-        seconds, peak_gb = time_and_peak_memory([*STORYEND, "write", STORY, "--model", name])
+        command = [*STORYEND, "write", STORY, "--model", name]
+        time_and_peak_memory(command)  # a first use downloads the base model, which takes more time and memory
+        seconds, peak_gb = time_and_peak_memory(command)
         yield Result(f"write --model {name}, seconds including start-up", f"{seconds:.0f}")
         yield at_most(f"write --model {name}, peak GB", peak_gb, max_gb)
